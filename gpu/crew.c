@@ -1,0 +1,169 @@
+#include "gpu/crew.h"
+#include "gpu/clock.h"
+#include "gpu/tuning.h"
+
+#include <immintrin.h>
+#include <limits.h>
+#include <linux/futex.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { QUEUE = 2 * JOB_MOST_PIECES, MOST_WORKERS = 32 };
+
+/* Each piece has a ticket. Tickets only grow, so whoever claims one has read a job that still lives. */
+typedef struct {
+  _Alignas(64) _Atomic int64_t posted;
+  _Alignas(64) _Atomic int64_t claimed;
+  _Alignas(64) job *_Atomic jobs[QUEUE];
+} queue;
+
+static struct {
+  queue lanes[LANES];
+  pthread_mutex_t lock;     /* for posting and for growing the crew */
+  _Atomic int allowed;      /* workers with a lower number may work */
+  _Atomic int calls;        /* between crew_begin and crew_end */
+  _Atomic uint32_t asleep;  /* a bit for each worker */
+  _Atomic uint32_t alarm;   /* the futex */
+  int workers;
+} crew;
+
+static bool run_one(lane l) {
+  queue *q = &crew.lanes[l];
+  int64_t ticket = atomic_load(&q->claimed);
+  while (ticket < atomic_load(&q->posted)) {
+    job *j = atomic_load_explicit(&q->jobs[ticket % QUEUE], memory_order_relaxed);
+    if (atomic_compare_exchange_weak(&q->claimed, &ticket, ticket + 1)) {
+      j->run(j, ticket - j->first_ticket);
+      atomic_fetch_add(&j->finished, 1);
+      return true;
+    }
+  }
+  return false;
+}
+
+static bool run_any(lane favourite) {
+  return run_one(favourite) || run_one(favourite == LANE_IN ? LANE_OUT : LANE_IN) ||
+         run_one(LANE_SPARE);
+}
+
+static bool has_work(void) {
+  for (lane l = 0; l < LANES; l++)
+    if (atomic_load(&crew.lanes[l].claimed) < atomic_load(&crew.lanes[l].posted))
+      return true;
+  return false;
+}
+
+/* Wakes two sleepers, each of which wakes two more: one thread would take too long over all. */
+static void wake_some(void) {
+  const uint32_t sleepers = crew.asleep & (uint32_t)((1ULL << crew.allowed) - 1);
+  const uint32_t after_one = sleepers & (sleepers - 1), wanted = sleepers ^ (after_one & (after_one - 1));
+  if (!wanted)
+    return;
+  crew.asleep &= ~wanted;
+  crew.alarm++;
+  syscall(SYS_futex, &crew.alarm, FUTEX_WAKE_BITSET_PRIVATE, INT_MAX, NULL, NULL, wanted);
+}
+
+static void sleep_until_woken(int number) {
+  const uint32_t bit = 1U << number;
+  crew.asleep |= bit;
+  for (uint32_t alarm = crew.alarm; crew.asleep & bit; alarm = crew.alarm) {
+    if (number < crew.allowed && has_work())
+      crew.asleep &= ~bit;
+    else
+      syscall(SYS_futex, &crew.alarm, FUTEX_WAIT_BITSET_PRIVATE, alarm, NULL, NULL, bit);
+  }
+  wake_some();
+}
+
+static void *work(void *argument) {
+  const int number = (int)(intptr_t)argument;
+  pthread_setname_np(pthread_self(), "offblas");
+  for (int64_t idle_since = 0;;) {
+    if (number < crew.allowed && run_any(number % 2 ? LANE_OUT : LANE_IN)) {
+      idle_since = 0;
+      continue;
+    }
+    const int64_t now = clock_nanoseconds();
+    idle_since = idle_since ? idle_since : now;
+    if (number < crew.allowed &&
+        now - idle_since < (crew.calls ? tuning.spin_busy : tuning.spin_idle)) {
+      for (int i = 0; i < 8; i++)
+        _mm_pause();
+    } else {
+      sleep_until_woken(number);
+      idle_since = 0;
+    }
+  }
+  return NULL;
+}
+
+bool crew_spawn(void *(*main)(void *), void *argument) {
+  sigset_t blocked;
+  sigfillset(&blocked);
+  /* A fault on an operand must still reach the program's handler, as it would on its own thread. */
+  sigdelset(&blocked, SIGSEGV);
+  sigdelset(&blocked, SIGBUS);
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+  pthread_t thread;
+  const bool started = !pthread_attr_setsigmask_np(&attributes, &blocked) &&
+                       !pthread_create(&thread, &attributes, main, argument);
+  pthread_attr_destroy(&attributes);
+  return started;
+}
+
+void crew_begin(int threads) {
+  const int wanted = (threads < MOST_WORKERS ? threads : MOST_WORKERS) - 1;
+  pthread_mutex_lock(&crew.lock);
+  while (crew.workers < wanted && crew_spawn(work, (void *)(intptr_t)crew.workers))
+    crew.workers++;
+  const int allowed = wanted < crew.workers ? wanted : crew.workers;
+  if (!crew.calls++ || allowed > crew.allowed)
+    crew.allowed = allowed;
+  pthread_mutex_unlock(&crew.lock);
+  wake_some();
+}
+
+void crew_end(void) { crew.calls--; }
+
+void crew_post(lane l, job *j, void (*run)(job *, int64_t), int64_t pieces) {
+  queue *q = &crew.lanes[l];
+  pthread_mutex_lock(&crew.lock);
+  while (q->posted + pieces - q->claimed > QUEUE) {
+    pthread_mutex_unlock(&crew.lock);
+    run_one(l);
+    pthread_mutex_lock(&crew.lock);
+  }
+  const int64_t first = q->posted;
+  j->run = run;
+  j->pieces = pieces;
+  j->first_ticket = first;
+  atomic_store_explicit(&j->finished, 0, memory_order_relaxed);
+  for (int64_t ticket = first; ticket < first + pieces; ticket++)
+    atomic_store_explicit(&q->jobs[ticket % QUEUE], j, memory_order_relaxed);
+  q->posted = first + pieces;
+  pthread_mutex_unlock(&crew.lock);
+  wake_some();
+}
+
+void crew_idle(void) {
+  if (crew.allowed >= tuning.x_help || !(run_one(LANE_IN) || run_one(LANE_OUT)))
+    _mm_pause();
+}
+
+void crew_finish(job *j) {
+  while (!job_is_done(j))
+    if (!run_any(LANE_OUT))
+      _mm_pause();
+}
+
+void crew_after_fork(void) {
+  if (crew.workers || crew.calls || pthread_mutex_trylock(&crew.lock))
+    memset(&crew, 0, sizeof crew);
+  else
+    pthread_mutex_unlock(&crew.lock);
+}

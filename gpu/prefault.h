@@ -1,0 +1,16 @@
+/* A fresh output has no pages yet, and faulting them in is slower than copying. So threads that
+ * would otherwise wait for the link ask the kernel for them early. That changes no contents. */
+#pragma once
+
+#include "gpu/crew.h"
+#include "shim/op.h"
+
+typedef struct {
+  job job;
+  char *begin, *end;
+  int64_t piece;
+  _Atomic bool cancelled;
+} prefault;
+
+void prefault_begin(prefault *p, const op *o);
+void prefault_end(prefault *p);

@@ -1,0 +1,81 @@
+/* What differs between GPU vendors. Their libraries are opened at run time, so nothing here comes
+ * from an SDK's header; tests/abi checks it against the real ones. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* The calls whose arguments are the same for the CUDA driver and the HIP runtime: each field, its
+ * two names, and its parameters. All return 0 or a vendor's code. */
+#define RUNTIME_CALLS(X)                                                                           \
+  X(init, cuInit, hipInit, (unsigned))                                                             \
+  X(device_count, cuDeviceGetCount, hipGetDeviceCount, (int *))                                    \
+  X(device_get, cuDeviceGet, hipDeviceGet, (int *, int))                                           \
+  X(device_name, cuDeviceGetName, hipDeviceGetName, (char *, int, int))                            \
+  X(capture_mode, cuThreadExchangeStreamCaptureMode, hipThreadExchangeStreamCaptureMode, (int *))  \
+  X(memory_info, cuMemGetInfo_v2, hipMemGetInfo, (size_t *, size_t *))                             \
+  X(allocate, cuMemAlloc_v2, hipMalloc, (char **, size_t))                                         \
+  X(release, cuMemFree_v2, hipFree, (void *))                                                      \
+  X(pin, cuMemHostAlloc, hipHostMalloc, (char **, size_t, unsigned))                               \
+  X(unpin, cuMemFreeHost, hipHostFree, (void *))                                                   \
+  X(upload, cuMemcpyHtoDAsync_v2, hipMemcpyHtoDAsync, (void *, const void *, size_t, void *))      \
+  X(download, cuMemcpyDtoHAsync_v2, hipMemcpyDtoHAsync, (void *, const void *, size_t, void *))    \
+  X(stream_create, cuStreamCreate, hipStreamCreateWithFlags, (void **, unsigned))                  \
+  X(stream_finish, cuStreamSynchronize, hipStreamSynchronize, (void *))                            \
+  X(stream_wait, cuStreamWaitEvent, hipStreamWaitEvent, (void *, void *, unsigned))                \
+  X(event_create, cuEventCreate, hipEventCreateWithFlags, (void **, unsigned))                     \
+  X(event_record, cuEventRecord, hipEventRecord, (void *, void *))                                 \
+  X(event_query, cuEventQuery, hipEventQuery, (void *))
+
+/* Values on which the two agree. */
+enum {
+  RUNTIME_OUT_OF_MEMORY = 2,
+  RUNTIME_NO_DEVICE = 100,
+  RUNTIME_NOT_READY = 600,
+  RUNTIME_STREAM_NON_BLOCKING = 1,
+  RUNTIME_EVENT_NO_TIMING = 2,
+  RUNTIME_CAPTURE_RELAXED = 2,
+};
+
+typedef struct {
+#define X(field, cuda, hip, parameters) int(*field) parameters;
+  RUNTIME_CALLS(X)
+#undef X
+} runtime_calls;
+
+/* A function to look up, and where its address goes. */
+typedef struct {
+  const char *name;
+  void *slot;
+} wanted_symbol;
+
+typedef enum { BLAS_GEMM, BLAS_GEMM_BATCH, BLAS_SYMM, BLAS_HEMM, BLAS_TRMM, BLAS_TRSM, BLAS_CALLS } blas_call;
+
+/* A vendor's BLAS. cuBLAS and rocBLAS take the same arguments, under other names and enum values. */
+typedef struct {
+  const char *const *files;      /* sonames, newest first, ending in NULL */
+  const char *names[BLAS_CALLS]; /* with %c for the precision's letter */
+  const char *letters;
+  const char *create, *set_stream;
+  int trans[3], lower, upper, non_unit, unit, left, right, out_of_memory;
+  /* Makes a new handle accurate and repeatable. */
+  bool (*configure)(void *library, void *handle);
+} vendor_blas;
+
+typedef struct {
+  const char *name;
+  const char *const *files;
+  runtime_calls *calls;
+  const wanted_symbol *symbols; /* `calls` and what the functions below use, ending in a null name */
+  /* Returns what `enter` needs to select the device. */
+  int (*attach)(int ordinal, int device, void **context);
+  /* Selects a device for this thread, and puts back what it had. */
+  int (*enter)(void *context, int *previous);
+  void (*leave)(int previous);
+  /* Queues a copy of `height` runs of `width` bytes, `pitch` apart on both sides. */
+  int (*copy_runs)(char *device, char *host, size_t pitch, size_t width, size_t height, bool up,
+                   void *stream);
+  vendor_blas blas;
+} vendor;
+
+extern const vendor vendor_cuda;

@@ -1,0 +1,111 @@
+/* OffBLAS's own routines. The standard BLAS and CBLAS names need no header of ours.
+ *
+ * Each routine exists for s, d, c and z, as offblas_dtrmm with int and as offblas_dtrmm_64 with
+ * int64_t. Arguments follow CBLAS: its enum values are accepted, real scalars are passed by value and
+ * complex ones by address. A call with a bad argument touches nothing and returns its name. */
+#ifndef OFFBLAS_H
+#define OFFBLAS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum {
+  OFFBLAS_ROW_MAJOR = 101,
+  OFFBLAS_COL_MAJOR = 102,
+  OFFBLAS_NO_TRANS = 111,
+  OFFBLAS_TRANS = 112,
+  OFFBLAS_CONJ_TRANS = 113,
+  OFFBLAS_UPPER = 121,
+  OFFBLAS_LOWER = 122,
+  OFFBLAS_NON_UNIT = 131,
+  OFFBLAS_UNIT = 132,
+  OFFBLAS_LEFT = 141,
+  OFFBLAS_RIGHT = 142
+};
+
+typedef enum {
+  OFFBLAS_SUCCESS = 0,
+  OFFBLAS_BAD_LAYOUT = 1,
+  OFFBLAS_BAD_SIDE = 2,
+  OFFBLAS_BAD_UPLO = 3,
+  OFFBLAS_BAD_TRANS = 4,
+  OFFBLAS_BAD_DIAG = 5,
+  OFFBLAS_BAD_M = 6,
+  OFFBLAS_BAD_N = 7,
+  OFFBLAS_BAD_K = 8,
+  OFFBLAS_BAD_ALPHA = 9,
+  OFFBLAS_BAD_A = 10,
+  OFFBLAS_BAD_LDA = 11,
+  OFFBLAS_BAD_STRIDE_A = 12,
+  OFFBLAS_BAD_B = 13,
+  OFFBLAS_BAD_LDB = 14,
+  OFFBLAS_BAD_STRIDE_B = 15,
+  OFFBLAS_BAD_BETA = 16,
+  OFFBLAS_BAD_C = 17,
+  OFFBLAS_BAD_LDC = 18,
+  OFFBLAS_BAD_STRIDE_C = 19,
+  OFFBLAS_BAD_BATCH = 20,
+  OFFBLAS_NO_CPU_BLAS = 100,
+  OFFBLAS_NO_GPU = 101
+} offblas_status;
+
+/* A sentence that says what the status means. */
+const char *offblas_status_text(offblas_status status);
+
+const char *offblas_version(void);
+
+/* The number of calls that have run on a GPU so far. */
+int64_t offblas_gpu_calls(void);
+
+/* Starts the GPU and measures its limits for the precision 's', 'd', 'c' or 'z': the link with copies
+ * running both ways, in bytes a second, and gemm on resident data, in flop/s. */
+offblas_status offblas_measure_gpu(char precision, double *link, double *rate);
+
+/* clang-format off */
+#define OFFBLAS_DECLARE(p, suffix, INT, SCALAR, T)                                                 \
+  /* C = alpha op(A) B or C = alpha B op(A), with A triangular. C may be B itself. */              \
+  offblas_status offblas_##p##trmm##suffix(                                                        \
+      int layout, int side, int uplo, int trans, int diag, INT m, INT n, SCALAR alpha,             \
+      const T *a, INT lda, const T *b, INT ldb, T *c, INT ldc);                                    \
+  /* The same for `batch` matrices, given as arrays of pointers. */                                \
+  offblas_status offblas_##p##trmm_batch##suffix(                                                  \
+      int layout, int side, int uplo, int trans, int diag, INT m, INT n, SCALAR alpha,             \
+      const T *const *a, INT lda, const T *const *b, INT ldb, T *const *c, INT ldc, INT batch);    \
+  /* The same for matrices a stride of elements apart. That of A or B may be 0. */                 \
+  offblas_status offblas_##p##trmm_batch_strided##suffix(                                          \
+      int layout, int side, int uplo, int trans, int diag, INT m, INT n, SCALAR alpha,             \
+      const T *a, INT lda, INT stride_a, const T *b, INT ldb, INT stride_b,                        \
+      T *c, INT ldc, INT stride_c, INT batch);                                                     \
+  /* One triangle of C = alpha op(A) op(B)^T + beta C, where op(A) and op(B) are n x k. */         \
+  offblas_status offblas_##p##syrkx##suffix(                                                       \
+      int layout, int uplo, int trans, INT n, INT k, SCALAR alpha,                                 \
+      const T *a, INT lda, const T *b, INT ldb, SCALAR beta, T *c, INT ldc);
+
+#define OFFBLAS_DECLARE_COMPLEX(p, suffix, INT, REAL)                                              \
+  OFFBLAS_DECLARE(p, suffix, INT, const void *, void)                                              \
+  /* One triangle of C = alpha op(A) op(B)^H + beta C. The diagonal is made real. */               \
+  offblas_status offblas_##p##herkx##suffix(                                                       \
+      int layout, int uplo, int trans, INT n, INT k, const void *alpha,                            \
+      const void *a, INT lda, const void *b, INT ldb, REAL beta, void *c, INT ldc);
+
+OFFBLAS_DECLARE(s, , int, float, float)
+OFFBLAS_DECLARE(d, , int, double, double)
+OFFBLAS_DECLARE_COMPLEX(c, , int, float)
+OFFBLAS_DECLARE_COMPLEX(z, , int, double)
+OFFBLAS_DECLARE(s, _64, int64_t, float, float)
+OFFBLAS_DECLARE(d, _64, int64_t, double, double)
+OFFBLAS_DECLARE_COMPLEX(c, _64, int64_t, float)
+OFFBLAS_DECLARE_COMPLEX(z, _64, int64_t, double)
+/* clang-format on */
+
+#undef OFFBLAS_DECLARE
+#undef OFFBLAS_DECLARE_COMPLEX
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,29 @@
+/* The OFFBLAS_* variables. They are read once, and not at all in a privileged process. */
+#pragma once
+
+#include "gpu/gpu.h"
+
+#include <limits.h>
+
+typedef enum { MODE_AUTO, MODE_GPU, MODE_CPU } mode;
+
+/* Where a report or a log goes. */
+typedef struct {
+  bool on;
+  char path[PATH_MAX]; /* absolute, and may hold %p; empty for stderr */
+} destination;
+
+typedef struct {
+  int mode;
+  destination report, log;
+  char cpu_blas[PATH_MAX];
+  gpu_settings gpu;
+} options_table;
+
+extern options_table options;
+
+/* Fills `options`. Each mistake gets one line on stderr, and the default applies. */
+void options_read(void);
+
+/* The destination's path for this process. */
+void options_expand(const destination *d, char path[PATH_MAX]);

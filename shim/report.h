@@ -1,0 +1,10 @@
+/* The report, as a table or as JSON. */
+#pragma once
+
+#include <stdio.h>
+
+void report_table(FILE *out);
+void report_json(FILE *out);
+
+/* How the JSON begins: the process, and its calls on the GPU and on the CPU. */
+#define REPORT_JSON_HEAD "{\"pid\": %d, \"gpu_calls\": %ld, \"cpu_calls\": %ld,"

@@ -1,0 +1,43 @@
+/* The CUDA driver's names, and its stack of contexts. */
+#include "gpu/cuda.h"
+#include "gpu/vendor.h"
+#include "tests/fake/fake.h"
+
+/* A jump passes any arguments on. */
+#define X(field, cuda, hip, parameters)                                                            \
+  __asm__(".globl " #cuda "\n.type " #cuda ", @function\n" #cuda ": jmp fake_" #field);
+RUNTIME_CALLS(X)
+
+enum { DEEPEST = 8 };
+
+static char contexts[MOST_DEVICES];
+static _Thread_local int stack[DEEPEST], depth;
+
+EXPORT int cuDevicePrimaryCtxRetain(void **context, int device) {
+  ENTER(OUT_OF_MEMORY);
+  *context = &contexts[device];
+  return 0;
+}
+
+EXPORT int cuCtxPushCurrent_v2(char *context) {
+  ENTER(LAUNCH_FAILED);
+  REQUIRE(depth < DEEPEST && context >= contexts && context < contexts + MOST_DEVICES);
+  stack[depth++] = current_device;
+  current_device = (int)(context - contexts);
+  return 0;
+}
+
+EXPORT int cuCtxPopCurrent_v2(void **context) {
+  REQUIRE(depth > 0);
+  *context = &contexts[current_device];
+  current_device = stack[--depth];
+  return 0;
+}
+
+EXPORT int cuMemcpy2DAsync_v2(const cuda_copy_2d *c, void *queue) {
+  const bool up = c->to.type == CUDA_DEVICE_MEMORY;
+  const cuda_copy_side *far = up ? &c->to : &c->from, *near = up ? &c->from : &c->to;
+  REQUIRE(far->type == CUDA_DEVICE_MEMORY && near->type == CUDA_HOST_MEMORY);
+  REQUIRE(!far->x && !far->y && !near->x && !near->y);
+  return fake_copy_runs(far->device, far->pitch, near->host, near->pitch, c->width, c->height, up, queue);
+}

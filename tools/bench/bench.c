@@ -1,0 +1,103 @@
+/* offblas bench */
+#include "tools/bench/request.h"
+#include "tools/command.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { GPU_SIDE = 1, CPU_SIDE = 2 };
+
+/* Known for a precision once it is first needed. */
+typedef struct {
+  bool has_ceilings, has_cpu_peak;
+  double link, rate, cpu_peak;
+} limits;
+
+/* The larger of the time to cross the link and the time to compute on resident data. */
+static double floor_of(bench_request *r, limits *l, const problem *p) {
+  if (!l->has_ceilings && contestant_ceilings(r->contestants, p->precision, &l->link, &l->rate))
+    fprintf(stderr, "floor for %c: link %.1f GB/s, resident gemm %.1f TFLOP/s\n", p->precision,
+            l->link * 1e-9, l->rate * 1e-12);
+  l->has_ceilings = true;
+  return l->link > 0 ? fmax(problem_bytes(p) / l->link, problem_flops(p) / l->rate) : 0;
+}
+
+/* No call beats the rate of a large gemm by much, so that rate bounds the CPU's time from below. */
+static double cpu_bound(bench_request *r, limits *l, const problem *p) {
+  if (!l->has_cpu_peak) {
+    problem gemm = problem_blank();
+    gemm.routine = routines;
+    gemm.precision = p->precision;
+    gemm.n = problem_is_complex(p) ? 1024 : 1536;
+    problem_complete(&gemm);
+    const timing t = contestant_time(&r->contestants[CPU_SIDE], &gemm, &r->method, 0.1);
+    l->cpu_peak = t.seconds > 0 ? 1.5 * problem_flops(&gemm) / t.seconds : INFINITY;
+    l->has_cpu_peak = true;
+  }
+  return problem_flops(p) / l->cpu_peak;
+}
+
+static int column_of(results *table, const char *label) {
+  int column = 0;
+  while (column < table->columns && strcmp(table->labels[column], label) != 0)
+    column++;
+  table->labels[column] = label;
+  table->columns += column == table->columns;
+  return column;
+}
+
+/* Returns whether every library that has the routine gave the right result. */
+static bool run_row(bench_request *r, results *table, limits *l, const problem *p, timing *best) {
+  bool right = true;
+  for (int column = 0; column < table->columns; column++)
+    best[column] = (timing){.ending = LACKS_ROUTINE};
+  for (int i = 0; i < r->contestant_count; i++) {
+    timing *so_far = &best[column_of(table, r->contestants[i].label)];
+    double patience = so_far->ending == TIMED ? 1.15 * so_far->seconds : INFINITY;
+    timing t = {.ending = CUT_SHORT};
+    if (r->decisions && i == CPU_SIDE && best[GPU_SIDE].ending == TIMED && best[GPU_SIDE].on_gpu) {
+      patience = 1.5 * best[GPU_SIDE].seconds;
+      t.seconds = cpu_bound(r, l, p);
+    }
+    if (t.seconds <= patience)
+      t = contestant_time(&r->contestants[i], p, &r->method, patience);
+    if (t.ending == NO_LIBRARY)
+      command_fail("%s could not be loaded", r->contestants[i].path);
+    right &= t.ending < WRONG;
+    if (so_far->ending < WRONG && (t.ending >= WRONG || so_far->ending == LACKS_ROUTINE || t.seconds < so_far->seconds))
+      *so_far = t;
+  }
+  return right;
+}
+
+int command_bench(int count, char **arguments) {
+  static bench_request r;
+  bench_request_read(&r, count, arguments);
+  results table = {.csv = r.csv, .decisions = r.decisions};
+  for (int i = 0; i < r.contestant_count; i++)
+    column_of(&table, r.contestants[i].label);
+  limits known[4] = {0};
+  const bool shows_progress = isatty(STDERR_FILENO);
+  bool right = true;
+  for (size_t i = 0; i < r.workload.count; i++) {
+    const problem *p = &r.workload.problems[i];
+    limits *l = &known[problem_is_double(p) + 2 * problem_is_complex(p)];
+    const double floor = floor_of(&r, l, p);
+    timing best[MOST_CONTESTANTS];
+    if (shows_progress)
+      fprintf(stderr, "timing %zu of %zu\r", i + 1, r.workload.count);
+    right &= run_row(&r, &table, l, p, best);
+    if (shows_progress)
+      fputs("\033[K", stderr);
+    if (!i)
+      results_begin(&table);
+    results_add(&table, p, best, floor);
+  }
+  results_end(&table);
+  for (int i = 0; i < r.contestant_count; i++)
+    contestant_dismiss(&r.contestants[i]);
+  return right ? EXIT_SUCCESS : EXIT_FAILURE;
+}

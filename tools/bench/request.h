@@ -1,0 +1,16 @@
+/* What the command line of offblas bench asks for. */
+#pragma once
+
+#include "tools/bench/results.h"
+#include "tools/problem/workload.h"
+
+typedef struct {
+  workload workload;
+  contestant contestants[MOST_CONTESTANTS];
+  int contestant_count;
+  method method;
+  bool csv, decisions;
+} bench_request;
+
+/* Exits with a message if the arguments are wrong. */
+void bench_request_read(bench_request *r, int count, char **arguments);

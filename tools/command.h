@@ -1,0 +1,23 @@
+/* The offblas command: its subcommands, and what they share. */
+#pragma once
+
+#include <stdint.h>
+
+int command_bench(int count, char **arguments);
+int command_selftest(int count, char **arguments);
+
+/* Prints a message, and exits with status 2. */
+__attribute__((noreturn, format(printf, 1, 2))) void command_fail(const char *format, ...);
+
+__attribute__((noreturn)) void command_help(const char *usage);
+
+/* An option's value, which must be a whole number within the bounds. */
+int64_t command_number(const char *name, const char *text, int64_t least, int64_t most);
+
+/* The path of the library that was built or installed with this program. */
+const char *command_library(void);
+
+/* Loads that library. */
+void *command_open_library(void);
+
+double command_free_memory(void);

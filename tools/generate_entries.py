@@ -1,0 +1,230 @@
+"""Writes the library's entry points from the tables of routines and spellings.
+
+Usage: generate_entries.py SOURCE_FOLDER OUTPUT_FOLDER
+"""
+
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+FLAGS = ("layout", "side", "uplo", "transa", "transb", "diag")
+SCALARS = ("alpha", "beta")
+MATRICES = ("a", "b", "c")
+REGISTERS = 6
+SPARE_BINDINGS = 12288
+BINDING_BYTES = 64
+THUNK_BYTES = 16
+
+
+@dataclass(frozen=True)
+class Spelling:
+    convention: str
+    pattern: str
+    bits: int
+
+    def spell(self, name: str) -> str:
+        return self.pattern.replace("%s", name).replace("%S", name.upper())
+
+
+@dataclass(frozen=True)
+class Routine:
+    """One row of routines.txt, in one precision."""
+
+    name: str
+    interface: str
+    family: str
+    arguments: tuple[str, ...]
+    real_scalars: frozenset[str]
+
+    @property
+    def precision(self) -> str:
+        return self.name[0]
+
+    @property
+    def has_lists(self) -> bool:
+        return self.name.endswith("_batch")
+
+    def conventions(self) -> tuple[str, ...]:
+        return {"blas": ("fortran", "cblas"), "offblas": ("offblas",)}[self.interface]
+
+    def is_real(self, scalar: str) -> bool:
+        return self.precision in "sd" or scalar in self.real_scalars
+
+
+def rows(table: Path) -> list[list[str]]:
+    lines = (line.partition("#")[0].split() for line in table.read_text().splitlines())
+    return [line for line in lines if line]
+
+
+def read_routines(table: Path) -> list[Routine]:
+    return [
+        Routine(
+            letter + name,
+            interface,
+            family,
+            tuple(argument.removesuffix(":real") for argument in arguments),
+            frozenset(a.removesuffix(":real") for a in arguments if a.endswith(":real")),
+        )
+        for name, precisions, interface, family, *arguments in rows(table)
+        for letter in precisions
+    ]
+
+
+def c_bool(value: bool) -> str:
+    return "true" if value else "false"
+
+
+def signature(routine: Routine, convention: str, names: list[str]) -> str:
+    """The initialiser of a `signature`: see shim/signature.h and the frame in shim/call.h."""
+    fortran = convention == "fortran"
+    arguments = routine.arguments if fortran else ("layout", *routine.arguments)
+    by_value = not fortran and "group_count" not in arguments
+    floats = [a for a in arguments if a in SCALARS and by_value and routine.is_real(a)]
+    words = [a for a in arguments if a not in floats]
+    slots = {a: i + (i >= REGISTERS) for i, a in enumerate(words)}
+    slots |= {a: i for i, a in enumerate(floats)}
+    hidden_lengths = sum(a in FLAGS for a in arguments) if fortran else 0
+    fields = [
+        str(names.index(routine.name)),
+        f"FAMILY_{routine.family}",
+        f"PRECISION_{routine.precision.upper()}",
+        f"CONVENTION_{convention.upper()}",
+        str(len(words) + hidden_lengths),
+        *(c_bool(scalar in routine.real_scalars) for scalar in SCALARS),
+        c_bool(routine.has_lists),
+        "{" + ", ".join(f"[ARG_{a.upper()}] = {i + 1}" for i, a in enumerate(arguments)) + "}",
+        "{" + ", ".join(f"[ARG_{a.upper()}] = {slots[a]}" for a in arguments) + "}",
+    ]
+    return "{" + ", ".join(fields) + "}"
+
+
+def gnu_hash(name: str) -> int:
+    value = 5381
+    for byte in name.encode():
+        value = (value * 33 + byte) % 2**32
+    return value
+
+
+def c_spelling(spelling: Spelling) -> str:
+    prefix, suffix = re.split("%[sS]", spelling.pattern)
+    flags = f"{c_bool('%S' in spelling.pattern)}, {c_bool(spelling.bits == 64)}"
+    return f'{{"{prefix}", "{suffix}", {flags}, CONVENTION_{spelling.convention.upper()}}}'
+
+
+def c_array(declaration: str, items: list[str]) -> str:
+    return f"const {declaration} = {{\n" + "".join(f"  {item},\n" for item in items) + "};\n"
+
+
+def thunks(exports: list[str]) -> str:
+    """A thunk passes its binding to the trampoline, and nothing else."""
+    lines = [".text", ".p2align 4", ".globl thunks", ".hidden thunks", "thunks:", ".cfi_startproc"]
+    for index in range(len(exports) + SPARE_BINDINGS):
+        if index < len(exports):
+            name = exports[index]
+            lines += [f".globl {name}", f".type {name}, @function"]
+            lines += [f".size {name}, {THUNK_BYTES}", f"{name}:"]
+        lines += [f"lea bindings+{index * BINDING_BYTES}(%rip), %r11", "jmp shim_trampoline"]
+        lines += [".p2align 4"]
+    return "\n".join([*lines, ".cfi_endproc", '.section .note.GNU-stack, "", @progbits', ""])
+
+
+def version_script(standard: list[str]) -> str:
+    """The standard names need a version after the first, for fallback/hook.c to hide them."""
+    listed = "".join(f"    {name};\n" for name in standard)
+    return (
+        "OFFBLAS_0 {\n  global: offblas_*; __gmon_start__;\n  local: *;\n};\n"
+        f"OFFBLAS_BLAS_0 {{\n  global:\n{listed}}};\n"
+    )
+
+
+def fortran_declaration(routine: Routine, argument: str, integer: str) -> str:
+    kind = "c_float" if routine.precision in "sc" else "c_double"
+    element = f"real({kind})" if routine.precision in "sd" else f"complex({kind}_complex)"
+    if argument in FLAGS:
+        return f"integer(c_int), value :: {argument}"
+    if argument in SCALARS:
+        passed = f"real({kind}), value" if routine.is_real(argument) else f"{element}, intent(in)"
+        return f"{passed} :: {argument}"
+    if argument in MATRICES and routine.has_lists:
+        return f"type(c_ptr), intent(in) :: {argument}(*)"
+    if argument in MATRICES:
+        return f"{element}, intent({'inout' if argument == 'c' else 'in'}) :: {argument}(*)"
+    return f"integer({integer}), value :: {argument}"
+
+
+def fortran_interface(routine: Routine, spelling: Spelling) -> str:
+    name = spelling.spell(routine.name)
+    arguments = ("layout", *routine.arguments)
+    integer = "c_int64_t" if spelling.bits == 64 else "c_int"
+    return "\n".join(
+        [
+            f"    function {name}(&",
+            f"        {', '.join(arguments)}) &",
+            "        bind(c) result(status)",
+            "      import",
+            *(f"      {fortran_declaration(routine, a, integer)}" for a in arguments),
+            "      integer(c_int) :: status",
+            "    end function",
+        ]
+    )
+
+
+def fortran_module(source: Path, routines: list[Routine], spellings: list[Spelling]) -> str:
+    constants = re.findall(r"(OFFBLAS_\w+) = (\d+)", (source / "shim/offblas.h").read_text())
+    parameters = [f"  integer(c_int), parameter :: {name} = {value}" for name, value in constants]
+    interfaces = [
+        fortran_interface(routine, spelling)
+        for routine in routines
+        for spelling in spellings
+        if routine.interface == spelling.convention == "offblas"
+    ]
+    template = (source / "fortran/offblas.f90.in").read_text()
+    return template.replace("@CONSTANTS@", "\n".join(parameters)).replace(
+        "@INTERFACES@", "\n".join(interfaces)
+    )
+
+
+def main(source: Path, output: Path) -> None:
+    spellings = [Spelling(c, p, int(b)) for c, p, b in rows(source / "shim/spellings.txt")]
+    routines = read_routines(source / "shim/routines.txt")
+    names = list(dict.fromkeys(routine.name for routine in routines))
+    forms = [(routine, convention) for routine in routines for convention in routine.conventions()]
+    symbols = [
+        (spelling.spell(routine.name), form, index)
+        for form, (routine, convention) in enumerate(forms)
+        for index, spelling in enumerate(spellings)
+        if spelling.convention == convention
+    ]
+    exports = [name for name, _, _ in symbols]
+    counts = {
+        "SPELLINGS": len(spellings),
+        "ROUTINES": len(names),
+        "SIGNATURES": len(forms),
+        "SYMBOLS": len(symbols),
+        "BINDINGS": len(symbols) + SPARE_BINDINGS,
+        "BINDING_BYTES": BINDING_BYTES,
+        "THUNK_BYTES": THUNK_BYTES,
+    }
+    tables = [
+        '#include "shim/signature.h"\n',
+        c_array("spelling spellings[]", [c_spelling(spelling) for spelling in spellings]),
+        c_array("char routine_names[][24]", [f'"{name}"' for name in names]),
+        c_array("signature signatures[]", [signature(*form, names) for form in forms]),
+        c_array("symbol symbols[]", [f'{{"{n}", {gnu_hash(n)}U, {f}, {s}}}' for n, f, s in symbols]),
+    ]
+    enumerators = ", ".join(f"{name} = {count}" for name, count in counts.items())
+    files = {
+        "entry_counts.h": f"#pragma once\nenum {{ {enumerators} }};\n",
+        "entries.c": "\n".join(tables),
+        "thunks.s": thunks(exports),
+        "exports.map": version_script([n for n in exports if not n.startswith("offblas_")]),
+        "offblas.f90": fortran_module(source, routines, spellings),
+    }
+    output.mkdir(parents=True, exist_ok=True)
+    for name, text in files.items():
+        (output / name).write_text(text)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), Path(sys.argv[2]))
