@@ -19,12 +19,13 @@ set(ENTRIES ${GENERATED}/entry_counts.h ${GENERATED}/entries.c ${GENERATED}/thun
 add_custom_command(
   OUTPUT ${ENTRIES} ${GENERATED}/exports.map ${GENERATED}/offblas.f90
   COMMAND Python3::Interpreter tools/generate_entries.py . ${GENERATED}
-  DEPENDS tools/generate_entries.py shim/routines.txt shim/spellings.txt shim/offblas.h
+  DEPENDS tools/generate_entries.py shim/routines.txt shim/spellings.txt shim/forwarded.txt shim/offblas.h
           fortran/offblas.f90.in
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
+include(gpu/kernels/kernels.cmake)
 file(GLOB SOURCES CONFIGURE_DEPENDS shim/*.c shim/*.S gpu/*.c fallback/*.c)
-add_library(offblas SHARED ${SOURCES} ${ENTRIES})
+add_library(offblas SHARED ${SOURCES} ${ENTRIES} ${KERNEL_SOURCES})
 target_include_directories(offblas PRIVATE ${GENERATED} INTERFACE shim)
 target_link_libraries(offblas PRIVATE m)
 # Thunks and threads outlive any dlclose, so the library is never unloaded.
@@ -32,7 +33,7 @@ target_link_options(offblas PRIVATE
   LINKER:--version-script=${GENERATED}/exports.map LINKER:-z,nodelete LINKER:-z,now)
 set_target_properties(offblas PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 
-add_subdirectory(fortran)
+include(fortran/module.cmake)
 add_subdirectory(tools)
 if(BUILD_TESTING)
   add_subdirectory(tests)

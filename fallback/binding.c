@@ -52,7 +52,7 @@ static binding resolve_export(const symbol *s, const char *cpu_blas) {
   binding found = {.real = wrapped ? wrapped->real : next, .provider = wrapped ? wrapped->provider : NULL};
   if (!next) {
     found.provider = default_provider(s->spelling, cpu_blas);
-    found.real = found.provider ? provider_function(found.provider, s->name) : NULL;
+    found.real = found.provider ? provider_equivalent(found.provider, s) : NULL;
   }
   dlerror(); /* our failed lookups are not the program's */
   return found;

@@ -50,7 +50,7 @@ static void wrap(object_editor *editor, Elf64_Sym *entry, const symbol *s) {
 static void wrap_object(const object *o) {
   object_editor editor = {.object = o};
   const bool wanted = !object_lookup(o, "lbt_forward", false);
-  for (const symbol *s = symbols; s < symbols + SYMBOLS; s++) {
+  for (const symbol *s = symbols; s < symbols + WRAPPED_SYMBOLS; s++) {
     Elf64_Sym *entry = object_function(o, s->name, s->hash);
     hook.provided[s - symbols] |= entry != NULL;
     if (entry && wanted && object_contains(o, (void *)(o->base + entry->st_value)))

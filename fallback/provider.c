@@ -1,5 +1,5 @@
 #include "fallback/provider.h"
-#include "fallback/abi.h"
+#include "shim/abi.h"
 #include "fallback/binding.h"
 
 #include <dlfcn.h>
@@ -57,14 +57,14 @@ static void *unwrapped(void *address) {
   return !b ? address : binding_is_export(b) ? NULL : b->real;
 }
 
-void *provider_function(const provider *p, const char *name) {
-  return unwrapped(object_lookup(&p->object, name, false));
+static void *spelled_lookup(const object *o, int spelled, const char *routine, bool deep) {
+  char name[PROVIDER_NAME];
+  provider_spell(name, spelled, routine);
+  return unwrapped(object_lookup(o, name, deep));
 }
 
 static void *spelled_function(const object *o, int spelled, const char *routine) {
-  char name[PROVIDER_NAME];
-  provider_spell(name, spelled, routine);
-  return unwrapped(object_lookup(o, name, false));
+  return spelled_lookup(o, spelled, routine, false);
 }
 
 bool provider_is_recognisable(const object *o, int spelled) {
@@ -116,21 +116,34 @@ int provider_bits(provider *p) {
                                                      "syr2k", "her2k", "trmm", "trsm"};
   if (!p->bits) {
     const int bits = probe_bits(p);
-    void *thread_limit = find_thread_limit(&p->object);
+    void *thread_limit = find_thread_limit(&p->object), *routines[CPU_ROUTINES][PRECISIONS];
+    /* A LAPACK's speed is that of the BLAS which it names. */
+    const bool is_lapack_only = !spelled_function(&p->object, p->spelling, "dgemm");
+    for (cpu_routine r = 0; r < CPU_ROUTINES; r++)
+      for (precision letter = 0; letter < PRECISIONS; letter++) {
+        char routine[16] = {"sdcz"[letter]};
+        stpcpy(routine + 1, families[r]);
+        routines[r][letter] = spelled_lookup(&p->object, p->spelling, routine, is_lapack_only);
+      }
     provider_lock();
     if (!p->bits) {
-      for (cpu_routine r = 0; r < CPU_ROUTINES; r++)
-        for (precision letter = 0; letter < PRECISIONS; letter++) {
-          char routine[16] = {"sdcz"[letter]};
-          stpcpy(routine + 1, families[r]);
-          p->routines[r][letter] = spelled_function(&p->object, p->spelling, routine);
-        }
+      memcpy((void *)p->routines, (const void *)routines, sizeof routines);
       p->thread_limit = (int (*)(void))thread_limit;
       p->bits = bits;
     }
     provider_unlock();
   }
   return p->bits > 0 ? p->bits : 0;
+}
+
+void *provider_equivalent(provider *p, const symbol *s) {
+  const spelling *asked = &spellings[s->spelling];
+  char routine[PROVIDER_NAME] = "";
+  for (size_t i = 0; i < strlen(s->name) - strlen(asked->prefix) - strlen(asked->suffix); i++)
+    routine[i] = (char)(s->name[strlen(asked->prefix) + i] | (asked->upper_case && s->name[i] != '_' ? 'a' - 'A' : 0));
+  const bool agrees = asked->convention == spellings[p->spelling].convention &&
+                      provider_bits(p) == (asked->suggests_64 ? 64 : 32);
+  return p->spelling == s->spelling || agrees ? spelled_function(&p->object, p->spelling, routine) : NULL;
 }
 
 int provider_threads(const provider *p) { return p->thread_limit ? (int)max64(0, p->thread_limit()) : 0; }

@@ -1,5 +1,5 @@
 #include "fallback/run.h"
-#include "fallback/abi.h"
+#include "shim/abi.h"
 
 #include <string.h>
 
@@ -62,8 +62,8 @@ static void call(const provider *p, cpu_routine routine, const op *o) {
   if (!update)
     put_integer(&r, op_m(o));
   put_integer(&r, op_n(o));
-  if (!shaped)
-    put_integer(&r, op_k(o));
+  if (!shaped) /* OpenBLAS 0.3.26 reads the factors of a small product even when alpha is 0 */
+    put_integer(&r, o->alpha == 0 ? 0 : op_k(o));
   put_scalar(&r, o->alpha, routine == CPU_HERK, &floats);
   put_matrix(&r, shaped ? shaped : &o->a);
   if (!triangular && routine != CPU_SYRK && routine != CPU_HERK)

@@ -22,4 +22,5 @@ typedef struct {
 } symbol;
 
 extern const spelling spellings[SPELLINGS];
+/* The first WRAPPED_SYMBOLS are those that we may serve. The rest are exported only to be passed on. */
 extern const symbol symbols[SYMBOLS];

@@ -18,10 +18,10 @@ static int64_t even_block(int64_t extent, int64_t wanted) {
   return min64(extent, round_up(block, block >= 512 ? 128 : 16));
 }
 
-static blocks preferred_blocks(const op *o, int64_t largest) {
+static blocks preferred_blocks(const op *o, int64_t largest, bool coarse) {
   const int64_t m = op_m(o), n = op_n(o), k = op_k(o), size = o->c.size;
   const double bytes = op_bytes_read(o) + op_bytes_written(o);
-  const int64_t share = (int64_t)fmin(bytes / (double)tuning.parts, (double)largest);
+  const int64_t share = (int64_t)fmin(bytes / (double)(coarse || op_shaped_factor(o) ? tuning.coarse_parts : tuning.parts), (double)largest);
   const int64_t area = max64(share, tuning.tile_min) / size;
   const bool unshaped = !op_shaped_factor(o) && o->c.shape == SHAPE_FULL;
   const int64_t edge = (int64_t)sqrt((double)(area * (unshaped ? tuning.tile_tallness : 1)));
@@ -106,8 +106,8 @@ static bool fit_pools(plan *p, int64_t budget) {
   return try_pools(p, 1, 0, 0, FEWEST_SLOTS, budget);
 }
 
-bool plan_for_device(plan *p, const op *o, int64_t budget, int64_t largest) {
-  for (blocks b = preferred_blocks(o, largest);;) {
+bool plan_for_device(plan *p, const op *o, int64_t budget, int64_t largest, bool coarse) {
+  for (blocks b = preferred_blocks(o, largest, coarse);;) {
     *p = plan_with_blocks(o, b);
     if (fit_pools(p, budget))
       return true;

@@ -2,7 +2,7 @@
 #include "gpu/clock.h"
 #include "gpu/fleet.h"
 #include "gpu/tuning.h"
-#include "gpu/vendor_blas.h"
+#include "gpu/compute.h"
 
 #include <math.h>
 
@@ -55,7 +55,7 @@ static double measure_rate(device *d, precision p, int64_t largest) {
     o.c.data += n * n * size;
     for (int attempt = 0; attempt < 2; attempt++) {
       const double began = clock_seconds();
-      vendor_blas_run(d, &o);
+      compute_run(d, STREAM_COMPUTE, &o);
       seconds = finish(d, began);
     }
     best = fmax(best, op_flops(&o) / seconds);
@@ -75,7 +75,7 @@ gpu_status gpu_measure_ceilings(precision p, double *link, double *rate) {
     while (n > 16 && 2 * n * n * precision_size(p) > budget)
       n /= 2;
     const int64_t matrix = n * n * precision_size(p), chunk = min64(tuning.chunk_max, matrix);
-    if (device_reserve(d, 2 * matrix, budget) && device_pin(d, &d->pinned_up, chunk, chunk) &&
+    if (compute_prepare(d, &(op){.precision = p}) && device_reserve(d, &d->arena, 2 * matrix, budget) && device_pin(d, &d->pinned_up, chunk, chunk) &&
         device_pin(d, &d->pinned_down, chunk, chunk)) {
       fill(d, p, matrix, chunk);
       *link = measure_link(d, chunk);

@@ -5,12 +5,13 @@
 #include <immintrin.h>
 #include <limits.h>
 #include <linux/futex.h>
+#include <sched.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { QUEUE = 2 * JOB_MOST_PIECES, MOST_WORKERS = 32 };
+enum { QUEUE = 2 * JOB_MOST_PIECES, MOST_WORKERS = 32, SPINS_TO_A_YIELD = 24 };
 
 /* Each piece has a ticket. Tickets only grow, so whoever claims one has read a job that still lives. */
 typedef struct {
@@ -78,6 +79,15 @@ static void sleep_until_woken(int number) {
   wake_some();
 }
 
+/* The scheduler often wakes a thread on a core that is in use, and OpenBLAS's threads spin after each
+ * of its calls. Without the yield, whoever holds a piece can wait milliseconds behind a spinner. */
+static void relax(void) {
+  static _Thread_local unsigned spins;
+  _mm_pause();
+  if (++spins % SPINS_TO_A_YIELD == 0)
+    sched_yield();
+}
+
 static void *work(void *argument) {
   const int number = (int)(intptr_t)argument;
   pthread_setname_np(pthread_self(), "offblas");
@@ -90,8 +100,7 @@ static void *work(void *argument) {
     idle_since = idle_since ? idle_since : now;
     if (number < crew.allowed &&
         now - idle_since < (crew.calls ? tuning.spin_busy : tuning.spin_idle)) {
-      for (int i = 0; i < 8; i++)
-        _mm_pause();
+      relax();
     } else {
       sleep_until_woken(number);
       idle_since = 0;
@@ -151,14 +160,14 @@ void crew_post(lane l, job *j, void (*run)(job *, int64_t), int64_t pieces) {
 }
 
 void crew_idle(void) {
-  if (crew.allowed >= tuning.x_help || !(run_one(LANE_IN) || run_one(LANE_OUT)))
-    _mm_pause();
+  if (crew.allowed >= tuning.self_sufficient || !(run_one(LANE_IN) || run_one(LANE_OUT)))
+    relax();
 }
 
 void crew_finish(job *j) {
   while (!job_is_done(j))
     if (!run_any(LANE_OUT))
-      _mm_pause();
+      relax();
 }
 
 void crew_after_fork(void) {

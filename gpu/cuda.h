@@ -1,9 +1,15 @@
-/* The parts of NVIDIA's ABI that only cuda.c uses. */
+/* The parts of NVIDIA's ABI that only cuda.c and cuda_solver.c use. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
+/* Whether the environment makes cuBLAS's default mode compute in fewer bits. */
+bool cuda_precision_is_overridden(void);
+
 enum { CUDA_HOST_MEMORY = 1, CUDA_DEVICE_MEMORY = 2 };
+enum { CUDA_CAPABILITY_MAJOR = 75, CUDA_CAPABILITY_MINOR = 76 };
+enum { CUDA_REAL_32 = 0, CUDA_REAL_64 = 1, CUDA_COMPLEX_32 = 4, CUDA_COMPLEX_64 = 5 };
 enum { CUDA_BLAS_DEFAULT = 0, CUDA_BLAS_PEDANTIC = 2 };
 
 typedef struct {

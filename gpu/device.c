@@ -34,7 +34,7 @@ bool device_open(device *d, const vendor *v, int ordinal) {
   int id;
   if (!DEVICE_CALL(d, device_get, &id, ordinal) ||
       !DEVICE_CALL(d, device_name, d->name, sizeof d->name, id) ||
-      !device_check(d, v->attach(ordinal, id, &d->context), "attach") || !device_enter(d))
+      !device_check(d, v->attach(ordinal, id, &d->context, d->architecture), "attach") || !device_enter(d))
     return false;
   for (stream *s = d->streams; s < d->streams + STREAMS; s++) {
     bool made = DEVICE_CALL(d, stream_create, &s->handle, RUNTIME_STREAM_NON_BLOCKING);
@@ -57,13 +57,17 @@ bool device_settle(device *d) {
 int64_t device_available(device *d) {
   size_t unused = 0, total;
   DEVICE_CALL(d, memory_info, &unused, &total);
-  return (int64_t)unused + d->arena.bytes;
+  return (int64_t)unused + d->arena.bytes + d->workspace.bytes;
 }
 
-void device_release_arena(device *d) {
-  if (d->arena.base)
-    DEVICE_CALL(d, release, d->arena.base);
-  d->arena = (buffer){0};
+static void release(device *d, buffer *b) {
+  if (b->base && d->status == GPU_OK && DEVICE_CALL(d, release, b->base))
+    *b = (buffer){0};
+}
+
+void device_release(device *d) {
+  release(d, &d->workspace);
+  release(d, &d->arena);
 }
 
 /* Growing by a factor keeps a series of ever larger calls from allocating each time. */
@@ -71,24 +75,25 @@ static int64_t grown(const buffer *b, int64_t bytes, int64_t most) {
   return max64(bytes, min64(2 * b->bytes, most));
 }
 
-bool device_reserve(device *d, int64_t bytes, int64_t most) {
-  if (bytes <= d->arena.bytes)
+bool device_reserve(device *d, buffer *b, int64_t bytes, int64_t most) {
+  if (bytes <= b->bytes)
     return true;
-  buffer larger = {.bytes = grown(&d->arena, bytes, min64(most, bytes + bytes / 4))};
-  device_release_arena(d);
+  buffer larger = {.bytes = grown(b, bytes, min64(most, bytes + bytes / 4))};
+  release(d, &d->workspace); /* the two share one budget, and a workspace is reserved last */
+  release(d, b);
   if (d->status == GPU_OK && DEVICE_CALL(d, allocate, &larger.base, (size_t)larger.bytes))
-    d->arena = larger;
+    *b = larger;
   return d->status == GPU_OK;
 }
 
 bool device_pin(device *d, buffer *pinned, int64_t bytes, int64_t most) {
-  if (bytes <= pinned->bytes)
-    return true;
+  if (bytes <= pinned->bytes || d->status != GPU_OK)
+    return d->status == GPU_OK;
   buffer larger = {.bytes = grown(pinned, bytes, most)};
-  if (pinned->base)
-    DEVICE_CALL(d, unpin, pinned->base);
+  if (pinned->base && !DEVICE_CALL(d, unpin, pinned->base))
+    return false;
   *pinned = (buffer){0};
-  if (d->status == GPU_OK && DEVICE_CALL(d, pin, &larger.base, (size_t)larger.bytes, 0))
+  if (DEVICE_CALL(d, pin, &larger.base, (size_t)larger.bytes, 0))
     *pinned = larger;
   return d->status == GPU_OK;
 }

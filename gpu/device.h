@@ -6,13 +6,17 @@
 #include "gpu/vendor.h"
 #include "shim/op.h"
 
-typedef enum { STREAM_UP, STREAM_COMPUTE, STREAM_DOWN, STREAMS } stream_role;
+/* Small kernels leave most of a GPU idle, so independent tiles go to several compute streams. */
+enum { COMPUTE_STREAMS = 4 };
+typedef enum { STREAM_COMPUTE, STREAM_UP = COMPUTE_STREAMS, STREAM_DOWN, STREAMS } stream_role;
 
 enum { STREAM_MARKS = 64 };
 
 /* A stream with numbered marks. Mark n is passed when all that was queued before it is complete. */
 typedef struct {
   void *handle;
+  void *blas; /* a handle each, as cuBLAS needs for results to repeat. Made on first need */
+  bool blas_is_ready;
   void *events[STREAM_MARKS];
   int64_t marked, passed;
 } stream;
@@ -26,10 +30,13 @@ typedef struct {
 typedef struct {
   const vendor *vendor;
   void *context;
-  char name[96];
+  char name[96], architecture[ARCHITECTURE_NAME];
   stream streams[STREAMS];
-  buffer arena, pinned_up, pinned_down;
-  void *blas; /* the vendor BLAS's handle */
+  buffer arena, workspace, pinned_up, pinned_down;
+  bool has_blas; /* whether the vendor's BLAS is used */
+  void *modules[PRECISIONS], *kernels[PRECISIONS][OP_SOLVE + 1];
+  void *solver, *solver_parameters;
+  bool prefers_builtin; /* where the built-in kernels are the better ones */
   gpu_status status;
   int code;           /* the vendor's, for the first failure */
   const char *failed; /* what was being done */
@@ -49,14 +56,15 @@ void device_leave(device *d);
 /* Waits for all queued work, after a failure too. False if the device no longer answers. */
 bool device_settle(device *d);
 
-/* Free device memory, counting the arena. */
+/* Free device memory, counting what we hold. */
 int64_t device_available(device *d);
 
 /* Each makes its buffer hold at least `bytes`, and grows it ahead of need up to `most`. */
-bool device_reserve(device *d, int64_t bytes, int64_t most);
+bool device_reserve(device *d, buffer *b, int64_t bytes, int64_t most);
 bool device_pin(device *d, buffer *pinned, int64_t bytes, int64_t most);
 
-void device_release_arena(device *d);
+/* Frees the arena and the workspace. */
+void device_release(device *d);
 
 /* The caller keeps at most STREAM_MARKS marks of a stream outstanding. */
 int64_t device_mark(device *d, stream_role s);

@@ -1,4 +1,5 @@
 #include "gpu/discovery.h"
+#include "gpu/builtin.h"
 #include "gpu/library.h"
 #include "gpu/vendor_blas.h"
 
@@ -32,8 +33,9 @@ void discovery_complain(const char *format, ...) {
 }
 
 /* The number of the vendor's devices that could be used. */
-static int count_devices(const vendor *v) {
-  void *library = library_open(v->files);
+static int count_devices(discovery *found) {
+  const vendor *v = found->vendor;
+  void *library = found->runtime = library_open(v->files, NULL);
   if (!library) {
     discovery_complain("%s was not found", v->files[0]);
     return 0;
@@ -75,31 +77,50 @@ static void choose_devices(discovery *found, const gpu_settings *settings, int p
 }
 
 bool discovery_run(discovery *found, const gpu_settings *settings) {
-  *found = (discovery){.vendor = &vendor_cuda};
-  const int present = count_devices(found->vendor);
+  const vendor *const vendors[] = {[BACKEND_CUDA] = &vendor_cuda, [BACKEND_HIP] = &vendor_hip};
+  int present = 0;
+  for (int backend = BACKEND_CUDA; backend <= BACKEND_HIP && !present; backend++)
+    if (settings->backend == BACKEND_AUTO || settings->backend == backend) {
+      *found = (discovery){.vendor = vendors[backend], .may_use_builtin = settings->kernels != KERNELS_VENDOR};
+      present = count_devices(found);
+    }
   if (!present)
     return false;
-  const char *missing = vendor_blas_load(found->vendor);
-  if (missing) {
-    discovery_complain("%s was not found", missing);
-    return false;
+  problem[0] = 0; /* that the other vendor is absent */
+  if (settings->kernels != KERNELS_BUILTIN) {
+    const char *missing = vendor_blas_load(found->vendor, found->runtime);
+    found->has_blas = !missing;
+    if (missing)
+      discovery_complain("%s was not found", missing);
   }
   choose_devices(found, settings, present);
   return found->count > 0;
 }
 
-bool discovery_open(const discovery *found, int index, device *d) {
-  if (device_open(d, found->vendor, found->ordinals[index]) && device_enter(d)) {
-    vendor_blas_attach(d);
+/* Returns whether the device has some way to compute. */
+static bool equip(const discovery *found, device *d) {
+  d->prefers_builtin = found->may_use_builtin && builtin_suits(d);
+  if (found->has_blas && !vendor_blas_suits(d))
+    discovery_complain("the vendor's BLAS has no kernels for %s", d->architecture);
+  else if (found->has_blas && device_enter(d)) {
+    d->has_blas = vendor_blas_handle(d, STREAM_COMPUTE) != NULL;
     device_leave(d);
   }
-  if (d->status != GPU_OK) {
+  if (!d->has_blas && found->may_use_builtin && !builtin_suits(d))
+    discovery_complain("this build has no kernels for %s", d->architecture);
+  return d->has_blas || d->prefers_builtin;
+}
+
+bool discovery_open(const discovery *found, int index, device *d) {
+  const bool usable = device_open(d, found->vendor, found->ordinals[index]) && equip(found, d);
+  if (d->status != GPU_OK)
     discovery_complain("device %d could not be opened: %s failed with code %d",
                        found->ordinals[index], d->failed, d->code);
+  if (!usable || d->status != GPU_OK)
     return false;
-  }
   char item[TEXT / 2];
-  snprintf(item, sizeof item, "%s:%d %s", found->vendor->name, found->ordinals[index], d->name);
+  snprintf(item, sizeof item, "%s:%d %s, with %s", found->vendor->name, found->ordinals[index], d->name,
+           d->has_blas ? d->vendor->blas.title : "built-in kernels");
   append(description, item);
   return true;
 }

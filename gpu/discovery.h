@@ -6,6 +6,8 @@
 
 typedef struct {
   const vendor *vendor;
+  void *runtime;
+  bool has_blas, may_use_builtin;
   int ordinals[GPU_MOST_DEVICES], count;
   int neighbours; /* ranks, and repeats in the list, that share one device */
 } discovery;

@@ -1,14 +1,16 @@
 #include "gpu/executor.h"
-#include "gpu/vendor_blas.h"
+#include "gpu/compute.h"
+
+#include <string.h>
 
 void executor_begin(executor *e, device *d, const plan *p, int64_t most_pinned) {
   e->device = d;
   e->plan = *p;
   e->cursor = (plan_cursor){0};
   e->has_next = plan_next(p, &e->cursor, &e->next);
-  e->operands[ROLE_A] = e->operands[ROLE_B] = e->operands[ROLE_C] = NULL;
-  e->placed = e->launched = e->fetched = e->uploaded = e->awaited = 0;
-  e->first_mark = d->streams[STREAM_COMPUTE].marked;
+  memset((void *)e->operands, 0, sizeof e->operands);
+  memset(e->awaited, 0, sizeof e->awaited);
+  e->placed = e->launched = e->fetched = e->retired = e->uploaded = 0;
   const blocks b = p->block;
   staging_begin(&e->staging, d, op_bytes_read(&p->op), op_bytes_written(&p->op),
                 image_bound(b.m * b.n * b.batch * p->op.c.size), most_pinned);
@@ -20,10 +22,13 @@ static placed_step *step_at(executor *e, int64_t number) { return &e->window[num
 
 /* Whether the device has finished with the first `steps` steps, and their outputs have left it. */
 static bool has_retired(executor *e, int64_t steps) {
-  if (steps <= max64(0, e->placed - EXECUTOR_WINDOW))
-    return true; /* a step leaves the window only when it has retired */
-  return steps <= e->fetched && step_at(e, steps - 1)->outputs <= staging_arrived(&e->staging) &&
-         device_passed(e->device, STREAM_COMPUTE, e->first_mark + steps);
+  for (; e->retired < steps; e->retired++) {
+    const placed_step *s = step_at(e, e->retired);
+    if (e->retired == e->fetched || s->outputs > staging_arrived(&e->staging) ||
+        !(s->last || device_passed(e->device, s->stream, s->computed)))
+      return false;
+  }
+  return true;
 }
 
 /* "This host tile, on the device." NULL if it has to wait for a slot, or for its own earlier result. */
@@ -72,6 +77,7 @@ static bool place_step(executor *e) {
   placed->op = o;
   placed->uploaded = e->uploaded;
   placed->outputs = s->output + s->last;
+  placed->stream = STREAM_COMPUTE + s->chain % COMPUTE_STREAMS;
   placed->last = s->last;
   e->has_next = plan_next(&e->plan, &e->cursor, &e->next);
   return true;
@@ -79,14 +85,14 @@ static bool place_step(executor *e) {
 
 static bool launch_step(executor *e) {
   device *d = e->device;
-  const placed_step *s = step_at(e, e->launched);
+  placed_step *s = step_at(e, e->launched);
   if (e->launched == e->placed || s->uploaded > d->streams[STREAM_UP].marked || d->status != GPU_OK)
     return false;
-  if (s->uploaded > e->awaited)
-    device_await(d, STREAM_COMPUTE, STREAM_UP, s->uploaded);
-  e->awaited = s->uploaded;
-  vendor_blas_run(d, &s->op);
-  device_mark(d, STREAM_COMPUTE);
+  if (s->uploaded > e->awaited[s->stream])
+    device_await(d, s->stream, STREAM_UP, s->uploaded);
+  e->awaited[s->stream] = s->uploaded;
+  compute_run(d, s->stream, &s->op);
+  s->computed = device_mark(d, s->stream);
   e->launched++;
   return true;
 }
@@ -94,7 +100,7 @@ static bool launch_step(executor *e) {
 static bool fetch_output(executor *e) {
   const placed_step *s = step_at(e, e->fetched);
   if (e->fetched == e->launched || e->device->status != GPU_OK ||
-      (s->last && !staging_download(&e->staging, &s->result, s->op.c.data, e->first_mark + e->fetched + 1)))
+      (s->last && !staging_download(&e->staging, &s->result, s->op.c.data, 0, s->result.bytes, s->stream, s->computed)))
     return false;
   e->fetched++;
   return true;

@@ -11,6 +11,8 @@ typedef struct {
   op op;            /* on the device */
   int64_t uploaded; /* the mark of STREAM_UP that it needs */
   int64_t outputs;  /* that are complete once this step is */
+  stream_role stream;
+  int64_t computed; /* the mark of that stream, once it is launched */
   bool last;
   image result;
 } placed_step;
@@ -25,8 +27,8 @@ typedef struct {
   slot *operands[ROLES];
   bool has_next;
   placed_step window[EXECUTOR_WINDOW];
-  int64_t placed, launched, fetched; /* steps pass these stages in order */
-  int64_t uploaded, awaited, first_mark;
+  int64_t placed, launched, fetched, retired; /* steps pass these stages in order */
+  int64_t uploaded, awaited[COMPUTE_STREAMS];
 } executor;
 
 /* The device's arena must hold the plan. A failure shows in the device's status. */

@@ -42,7 +42,8 @@ static void *tidy(void *unused) {
     tidied = leases;
     for (station *s = fleet.stations; s < fleet.stations + fleet.count; s++)
       if (!s->busy && s->device.arena.base && device_enter(&s->device)) {
-        device_release_arena(&s->device);
+        s->device.status = GPU_OK;
+        device_release(&s->device);
         device_leave(&s->device);
       }
   }
@@ -142,6 +143,10 @@ void fleet_close(void) {
 }
 
 bool fleet_is_lost(void) { return !fleet.working; }
+
+int fleet_threads_for(int64_t bytes, int allowed, int devices) {
+  return (int)clamp64(bytes / tuning.piece_max, 1, min64(allowed, tuning.threads * devices));
+}
 
 int64_t fleet_pinned_share(void) { return tuning.pinned / fleet.count; }
 

@@ -4,10 +4,15 @@
 
 #include "gpu/plan.h"
 #include "gpu/status.h"
+#include "shim/task.h"
 
 enum { GPU_MOST_DEVICES = 16 };
 
+enum { BACKEND_AUTO, BACKEND_CUDA, BACKEND_HIP };
+enum { KERNELS_AUTO, KERNELS_VENDOR, KERNELS_BUILTIN };
+
 typedef struct {
+  int backend, kernels;
   int devices[GPU_MOST_DEVICES], device_count; /* a count of -1 asks for all, and 0 for one */
   int64_t memory_cap;                          /* on each device, or 0 */
   int local_rank, local_ranks;                 /* among the MPI ranks of this machine */
@@ -40,6 +45,12 @@ typedef struct {
 
 /* Runs a non-trivial op, with at most `threads` threads copying. */
 void gpu_run(const op *o, int threads, gpu_outcome *outcome);
+
+/* Runs a LAPACK task. Unless that succeeds, its inputs are as they were. Adds to the bytes moved. */
+gpu_status gpu_solve(const task *t, int threads, int64_t *link_bytes);
+
+/* Loads the solver library now, so that gpu_problem says if it is missing. */
+void gpu_look_for_solver(void);
 
 /* Measures the link, both ways at once, in bytes a second, and gemm on resident data in flop/s. */
 gpu_status gpu_measure_ceilings(precision p, double *link, double *rate);

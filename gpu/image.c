@@ -1,7 +1,8 @@
 #include "gpu/image.h"
 #include "gpu/tuning.h"
 
-#include <immintrin.h>
+#include <emmintrin.h>
+#include <stdatomic.h>
 #include <string.h>
 
 enum {
@@ -46,34 +47,39 @@ view image_view(const image *im, const view *tile, char *address) {
 
 /* Copies whole lines past the cache: that saves reading each one before it is overwritten. `next` is
  * the run that follows, fetched ahead because the hardware cannot guess where it starts. */
-#define LINES(NAME, TARGET, BODY) \
-__attribute__((target(TARGET))) static void NAME(char *to, const char *from, int64_t bytes, const char *next) { \
-  const int64_t ahead = min64(tuning.x_prefetch, bytes); \
-  for (int64_t at = 0; at < bytes; at += LINE) { \
-    if (ahead) _mm_prefetch(at + ahead < bytes ? from + at + ahead : next + at + ahead - bytes, _MM_HINT_T1); \
-    BODY; } }
-LINES(lines0, "avx512f", _mm512_store_si512(to + at, _mm512_loadu_si512(from + at)))
-LINES(lines1, "sse2", for (int i = 0; i < 64; i += 16) _mm_stream_si128((__m128i *)(to + at + i), _mm_loadu_si128((const __m128i *)(from + at + i))))
-LINES(lines2, "avx2", for (int i = 0; i < 64; i += 32) _mm256_stream_si256((__m256i *)(to + at + i), _mm256_loadu_si256((const __m256i *)(from + at + i))))
-LINES(lines3, "avx512f", _mm512_stream_si512((void*)(to + at), _mm512_loadu_si512(from + at)))
-
-static void copy_run(char *to, const char *from, int64_t bytes, const char *next, bool packing) {
+static void copy_run(char *to, const char *from, int64_t bytes, const char *next) {
   const int64_t head = min64(bytes, (int64_t)(-(uintptr_t)to % LINE));
-  const int64_t body = bytes < 4 * LINE ? 0 : (bytes - head) / LINE * LINE;
-  if (!body) {
-    memcpy(to, from, (size_t)bytes);
-    return;
+  const int64_t end = bytes < 4L * LINE ? 0 : bytes - (bytes - head) % LINE;
+  const int64_t ahead = min64(tuning.prefetch, bytes);
+  memcpy(to, from, (size_t)(end ? head : 0));
+  for (int64_t at = head; at < end; at += LINE) {
+    _mm_prefetch(at + ahead < bytes ? from + at + ahead : next + at + ahead - bytes, _MM_HINT_T1);
+    for (int64_t i = at; i < at + LINE; i += (int64_t)sizeof(__m128i))
+      _mm_stream_si128((__m128i *)(to + i), _mm_loadu_si128((const __m128i *)(from + i)));
   }
-  memcpy(to, from, (size_t)head);
-  int v = tuning.x_copy; if (v == 0 && !packing) v = 3;
-  (v == 0 ? lines0 : v == 1 ? lines1 : v == 2 ? lines2 : lines3)(to + head, from + head, body, next);
-  memcpy(to + head + body, from + head + body, (size_t)(bytes - head - body));
+  memcpy(to + end, from + end, (size_t)(bytes - end));
+}
+
+/* Magnitudes order as their bits do, and the upper 32 bits of a double hold its exponent. */
+__attribute__((target_clones("avx2", "default"), optimize("O3"))) static uint32_t
+largest_in(const char *from, int64_t bytes, bool doubles, uint32_t largest) {
+  const uint32_t *words = (const uint32_t *)from;
+  if (doubles)
+    for (int64_t i = 0; i < bytes / 8; i++) {
+      const uint32_t magnitude = (uint32_t)(((const uint64_t *)from)[i] >> 32) & INT32_MAX;
+      largest = magnitude > largest ? magnitude : largest;
+    }
+  else
+    for (int64_t i = 0; i < bytes / 4; i++)
+      largest = (words[i] & INT32_MAX) > largest ? words[i] & INT32_MAX : largest;
+  return largest;
 }
 
 static void copy_range(const image *im, int64_t begin, int64_t end, char *staged, bool packing) {
   const view *v = &im->host;
   const int64_t size = v->size, step = v->ld * size;
   int64_t column = begin / im->pitch, member = column / v->cols, j = column % v->cols;
+  uint32_t largest = 0;
   for (int64_t top = column * im->pitch; top < end; top += im->pitch) {
     int64_t first, last;
     view_column(v, j, &first, &last);
@@ -83,9 +89,11 @@ static void copy_range(const image *im, int64_t begin, int64_t end, char *staged
       char *host = view_matrix(v, member) + j * step + first, *packed = staged + (top + first - begin);
       char *to = packing ? packed : host;
       if (packing)
-        copy_run(to, host, last - first, host + step, true);
+        copy_run(to, host, last - first, host + step);
       else
-        copy_run(to, packed, last - first, packed + im->pitch, false);
+        copy_run(to, packed, last - first, packed + im->pitch);
+      if (packing && im->survey)
+        largest = largest_in(host, last - first, im->survey->doubles, largest);
       if (v->shape == SHAPE_HERMITIAN && first <= j * size && j * size < last)
         memset(to + (j * size - first) + size / 2, 0, (size_t)size / 2);
     }
@@ -95,6 +103,9 @@ static void copy_range(const image *im, int64_t begin, int64_t end, char *staged
     }
   }
   _mm_sfence();
+  for (uint32_t seen = 0; largest > seen;)
+    if (atomic_compare_exchange_weak(&im->survey->largest, &seen, largest))
+      break;
 }
 
 void image_pack(const image *im, int64_t begin, int64_t end, char *staged) {
@@ -103,4 +114,13 @@ void image_pack(const image *im, int64_t begin, int64_t end, char *staged) {
 
 void image_unpack(const image *im, int64_t begin, int64_t end, char *staged) {
   copy_range(im, begin, end, staged, false);
+}
+
+double survey_largest(const survey *s) {
+  const union {
+    uint32_t words[2];
+    float singles[2];
+    double twice;
+  } bits = {{0, s->largest}};
+  return s->doubles ? bits.twice : bits.singles[1];
 }

@@ -4,7 +4,17 @@
 
 #include "shim/op.h"
 
+/* Finds the largest magnitude among the numbers that are packed, while they are in the cache. */
 typedef struct {
+  bool doubles;
+  _Atomic uint32_t largest;
+} survey;
+
+/* Roughly that magnitude, or NaN if there was one. */
+double survey_largest(const survey *s);
+
+typedef struct {
+  survey *survey; /* or NULL */
   view host;     /* the tile, with matrices or columns that adjoin in memory merged */
   int64_t pitch; /* bytes from one column of `host` to the next, in the image */
   int64_t bytes;

@@ -57,11 +57,14 @@ static int64_t lines(const plan *p) { return shared_by_rows(p) ? p->tiles_m : p-
 
 int64_t plan_most_shares(const plan *p) { return lines(p) * ceil_div(p->op.batch, p->block.batch); }
 
+static int64_t line_of(const plan *p, const plan_cursor *at) {
+  return at->member / p->block.batch * lines(p) + (shared_by_rows(p) ? at->i : at->j);
+}
+
 static bool is_wanted(const plan *p, const plan_cursor *at) {
   const view *c = &p->op.c;
-  const int64_t line = at->member / p->block.batch * lines(p) + (shared_by_rows(p) ? at->i : at->j);
   return (c->shape == SHAPE_FULL || at->i == at->j || c->upper == (at->i < at->j)) &&
-         (!p->shares || line % p->shares == p->share);
+         (!p->shares || line_of(p, at) % p->shares == p->share);
 }
 
 static bool next_output(const plan *p, plan_cursor *at) {
@@ -130,6 +133,7 @@ bool plan_next(const plan *p, plan_cursor *at, step *out) {
   o.c = view_tile(o.c, i, m, j, n);
 
   *out = (step){.op = o, .output = at->outputs - 1, .first = first, .last = last};
+  out->chain = p->op.kind == OP_SOLVE ? line_of(p, at) / max64(1, p->shares) : out->output;
   at->term++;
   return true;
 }

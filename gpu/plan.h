@@ -32,6 +32,7 @@ typedef struct {
 typedef struct {
   op op;           /* never OP_RANK2. A shaped c may have any factors, as in gemmt */
   int64_t output;  /* the number of outputs before this one */
+  int64_t chain;   /* a step uses the results of no steps but earlier ones of its chain */
   bool first, last; /* of the steps of that output */
 } step;
 
@@ -48,8 +49,8 @@ typedef struct {
 plan plan_with_blocks(const op *o, blocks block);
 
 /* Plans a non-trivial op for at most `budget` bytes of device memory, and output tiles of at most
- * `largest` bytes. False if nothing fits. */
-bool plan_for_device(plan *p, const op *o, int64_t budget, int64_t largest);
+ * `largest` bytes, fewer of them if `coarse`. False if nothing fits. */
+bool plan_for_device(plan *p, const op *o, int64_t budget, int64_t largest, bool coarse);
 
 /* The most shares that the plan can be cut into. */
 int64_t plan_most_shares(const plan *p);

@@ -1,5 +1,4 @@
 #include "gpu/prefault.h"
-#include "gpu/tuning.h"
 
 #include <sys/mman.h>
 
@@ -21,7 +20,7 @@ void prefault_begin(prefault *p, const op *o) {
   const view *c = &o->c;
   const int64_t matrix = c->rows * c->cols;
   *p = (prefault){0};
-  if (!tuning.x_prefault || o->beta != 0 || c->list || c->shape != SHAPE_FULL || c->ld != c->rows ||
+  if (o->beta != 0 || c->list || c->shape != SHAPE_FULL || c->ld != c->rows ||
       (o->batch > 1 && c->stride != matrix))
     return;
   const int64_t bytes = matrix * o->batch * c->size;

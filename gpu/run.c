@@ -1,18 +1,18 @@
 /* One op, on one device or spread over several. */
+#include "gpu/compute.h"
 #include "gpu/fleet.h"
 #include "gpu/prefault.h"
-#include "gpu/tuning.h"
 
-enum { BYTES_FOR_A_DEVICE = 64 << 20, BYTES_FOR_A_THREAD = 64 << 10 };
+enum { BYTES_FOR_A_DEVICE = 64 << 20 };
 
 /* Plans for what the device can give, and allocates it. Less memory means smaller tiles. */
 static bool make_room(device *d, const op *o, int64_t budget, plan *p) {
   const int64_t largest = staging_largest_tile(fleet_pinned_share());
-  if (plan_for_device(p, o, budget, largest) && plan_device_bytes(p) <= d->arena.bytes)
+  if (plan_for_device(p, o, budget, largest, !d->has_blas) && plan_device_bytes(p) <= d->arena.bytes)
     return true;
   budget = min64(budget, fleet_budget(d));
-  while (d->status == GPU_OK && plan_for_device(p, o, budget, largest)) {
-    if (device_reserve(d, plan_device_bytes(p), budget))
+  while (d->status == GPU_OK && plan_for_device(p, o, budget, largest, !d->has_blas)) {
+    if (device_reserve(d, &d->arena, plan_device_bytes(p), budget))
       return true;
     if (d->status == GPU_NO_MEMORY)
       d->status = GPU_OK;
@@ -28,7 +28,7 @@ static gpu_status prepare(const lease *l, const op *o, plan *p) {
     device *d = &l->stations[i]->device;
     if (device_enter(d)) {
       plan fitted;
-      if (make_room(d, o, budget, &fitted) && (!i || plan_device_bytes(&fitted) < budget)) {
+      if (compute_prepare(d, o) && make_room(d, o, budget, &fitted) && (!i || plan_device_bytes(&fitted) < budget)) {
         *p = fitted;
         budget = plan_device_bytes(p);
       }
@@ -84,7 +84,7 @@ void gpu_run(const op *o, int threads, gpu_outcome *outcome) {
   outcome->status = fleet_take(&l, (int)clamp64(bytes / BYTES_FOR_A_DEVICE, 1, GPU_MOST_DEVICES));
   if (outcome->status != GPU_OK)
     return;
-  crew_begin((int)clamp64(bytes / BYTES_FOR_A_THREAD, 1, min64(threads, tuning.threads * l.count)));
+  crew_begin(fleet_threads_for(bytes, threads, l.count));
   outcome->status = prepare(&l, o, &outcome->plan);
   if (outcome->status == GPU_OK)
     execute(&l, outcome);

@@ -36,9 +36,9 @@ void staging_begin(staging *s, device *d, double bytes_in, double bytes_out, int
   s->chunk = round_up(min64(max64(chunk, tuning.chunk_min), most_up / 4), RING_ALIGNMENT);
   s->asked = s->cut = s->cut_bytes = s->parcels_asked = s->bytes_up = s->bytes_down = 0;
 
-  const int64_t tile = round_up(largest_out, RING_ALIGNMENT);
+  const int64_t tile = round_up(largest_out ? largest_out : min64(2 * s->chunk, most_down / TILES_IN_RING), RING_ALIGNMENT);
   const int64_t up = min64(most_up, round_up((int64_t)fmin(bytes_in, 1e15) + 1, s->chunk) + s->chunk);
-  const int64_t wanted_down = max64(TILES_IN_RING * tile, min64(most_down, tuning.x_down ? tuning.x_down : most_up));
+  const int64_t wanted_down = max64(TILES_IN_RING * tile, min64(most_down, most_up));
   const int64_t down = min64(wanted_down, (int64_t)fmin(bytes_out, 1e15) + tile);
   if ((up > d->pinned_up.bytes || down > d->pinned_down.bytes) && device_enter(d)) {
     device_pin(d, &d->pinned_up, up, most_up);
@@ -110,7 +110,7 @@ static int64_t cross(device *d, const parcel *p, bool up) {
     const int64_t width = ((v->upper ? j + columns : v->rows) - top) * v->size;
     const int64_t at = j * im->pitch + top * v->size;
     device_check(d,
-                 d->vendor->copy_runs(p->device + at, p->staged + (at - p->begin), (size_t)im->pitch,
+                 d->vendor->copy_runs(p->device + at, (size_t)im->pitch, p->staged + (at - p->begin), (size_t)im->pitch,
                                       (size_t)width, (size_t)columns, up, queue),
                  "copy");
     crossed += width * columns;
@@ -118,8 +118,7 @@ static int64_t cross(device *d, const parcel *p, bool up) {
   return crossed;
 }
 
-/* The size of an image's parcels: even, and for strips a whole number of columns. */
-static int64_t parcel_bytes(const staging *s, const image *im) {
+int64_t staging_part(const staging *s, const image *im) {
   return round_up(ceil_div(im->bytes, ceil_div(im->bytes, s->chunk)),
                   crosses_in_strips(im) ? im->pitch : RING_ALIGNMENT);
 }
@@ -127,15 +126,15 @@ static int64_t parcel_bytes(const staging *s, const image *im) {
 int64_t staging_upload(staging *s, const image *im, char *address) {
   s->waiting[s->asked % STAGING_QUEUE].image = *im;
   s->waiting[s->asked++ % STAGING_QUEUE].device = address;
-  s->parcels_asked += ceil_div(im->bytes, parcel_bytes(s, im));
+  s->parcels_asked += ceil_div(im->bytes, staging_part(s, im));
   return s->up.first_mark + s->parcels_asked;
 }
 
-bool staging_download(staging *s, const image *im, char *address, int64_t mark) {
-  const parcel *p = ring_take(&s->down, im, address, 0, im->bytes);
+bool staging_download(staging *s, const image *im, char *address, int64_t begin, int64_t end, stream_role after, int64_t mark) {
+  const parcel *p = ring_take(&s->down, im, address, begin, end);
   if (!p)
     return false;
-  device_await(s->device, STREAM_DOWN, STREAM_COMPUTE, mark);
+  device_await(s->device, STREAM_DOWN, after, mark);
   s->bytes_down += cross(s->device, p, false);
   device_mark(s->device, STREAM_DOWN);
   return true;
@@ -145,7 +144,7 @@ static bool start_packing(staging *s) {
   if (s->cut == s->asked)
     return false;
   const image *im = &s->waiting[s->cut % STAGING_QUEUE].image;
-  const int64_t end = min64(s->cut_bytes + parcel_bytes(s, im), im->bytes);
+  const int64_t end = min64(s->cut_bytes + staging_part(s, im), im->bytes);
   parcel *p = ring_take(&s->up, im, s->waiting[s->cut % STAGING_QUEUE].device, s->cut_bytes, end);
   if (!p)
     return false;

@@ -41,7 +41,8 @@ typedef struct {
   int64_t bytes_up, bytes_down; /* that crossed the link */
 } staging;
 
-/* Pins what a call needs that reads and writes so many bytes, in images of at most `largest_out`.
+/* Pins what a call needs that reads and writes so many bytes, in images of at most `largest_out`,
+ * or in parts if that is 0.
  * Never holds more than `most_pinned`. Enters the device itself, whose status shows a failure. */
 void staging_begin(staging *s, device *d, double bytes_in, double bytes_out, int64_t largest_out,
                    int64_t most_pinned);
@@ -56,9 +57,12 @@ static inline bool staging_can_upload(const staging *s, int tiles) {
 /* Asks for an upload. Returns the mark of STREAM_UP, not made yet, at which it will be complete. */
 int64_t staging_upload(staging *s, const image *im, char *address);
 
-/* Queues a download for when STREAM_COMPUTE has passed `mark`. False if there is no room yet.
- * The caller's memory is not touched until the whole image has arrived. */
-bool staging_download(staging *s, const image *im, char *address, int64_t mark);
+/* The size of the even parts in which a large image is best moved. */
+int64_t staging_part(const staging *s, const image *im);
+
+/* Queues a download of [begin, end) for when a compute stream has passed `mark`. False if there is no room yet.
+ * The caller's memory is not touched until all of that has arrived. */
+bool staging_download(staging *s, const image *im, char *address, int64_t begin, int64_t end, stream_role after, int64_t mark);
 
 static inline int64_t staging_arrived(const staging *s) { return s->down.crossing; }
 static inline int64_t staging_committed(const staging *s) { return s->down.finished; }

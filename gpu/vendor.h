@@ -25,7 +25,12 @@
   X(stream_wait, cuStreamWaitEvent, hipStreamWaitEvent, (void *, void *, unsigned))                \
   X(event_create, cuEventCreate, hipEventCreateWithFlags, (void **, unsigned))                     \
   X(event_record, cuEventRecord, hipEventRecord, (void *, void *))                                 \
-  X(event_query, cuEventQuery, hipEventQuery, (void *))
+  X(event_query, cuEventQuery, hipEventQuery, (void *))                                            \
+  X(clear, cuMemsetD8Async, hipMemsetD8Async, (void *, unsigned char, size_t, void *))             \
+  X(module_load, cuModuleLoadData, hipModuleLoadData, (void **, const void *))                     \
+  X(module_function, cuModuleGetFunction, hipModuleGetFunction, (void **, void *, const char *))   \
+  X(launch, cuLaunchKernel, hipModuleLaunchKernel,                                                 \
+    (void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void *, void **, void **))
 
 /* Values on which the two agree. */
 enum {
@@ -43,6 +48,8 @@ typedef struct {
 #undef X
 } runtime_calls;
 
+enum { ARCHITECTURE_NAME = 24 };
+
 /* A function to look up, and where its address goes. */
 typedef struct {
   const char *name;
@@ -53,29 +60,37 @@ typedef enum { BLAS_GEMM, BLAS_GEMM_BATCH, BLAS_SYMM, BLAS_HEMM, BLAS_TRMM, BLAS
 
 /* A vendor's BLAS. cuBLAS and rocBLAS take the same arguments, under other names and enum values. */
 typedef struct {
+  const char *title;
   const char *const *files;      /* sonames, newest first, ending in NULL */
   const char *names[BLAS_CALLS]; /* with %c for the precision's letter */
   const char *letters;
   const char *create, *set_stream;
   int trans[3], lower, upper, non_unit, unit, left, right, out_of_memory;
+  bool solves_by_substitution;
+  /* Whether it is safe to use on that architecture. NULL if it always is. */
+  bool (*suits)(void *library, const char *architecture);
   /* Makes a new handle accurate and repeatable. */
   bool (*configure)(void *library, void *handle);
 } vendor_blas;
+
+typedef struct vendor_solver vendor_solver;
 
 typedef struct {
   const char *name;
   const char *const *files;
   runtime_calls *calls;
   const wanted_symbol *symbols; /* `calls` and what the functions below use, ending in a null name */
-  /* Returns what `enter` needs to select the device. */
-  int (*attach)(int ordinal, int device, void **context);
+  /* Gives what `enter` needs to select the device, and the build of the kernels that it takes. */
+  int (*attach)(int ordinal, int device, void **context, char architecture[ARCHITECTURE_NAME]);
   /* Selects a device for this thread, and puts back what it had. */
   int (*enter)(void *context, int *previous);
   void (*leave)(int previous);
-  /* Queues a copy of `height` runs of `width` bytes, `pitch` apart on both sides. */
-  int (*copy_runs)(char *device, char *host, size_t pitch, size_t width, size_t height, bool up,
-                   void *stream);
+  /* Queues a copy of `height` runs of `width` bytes. */
+  int (*copy_runs)(char *device, size_t device_pitch, char *host, size_t host_pitch, size_t width,
+                   size_t height, bool up, void *stream);
   vendor_blas blas;
+  const vendor_solver *solver;
 } vendor;
 
-extern const vendor vendor_cuda;
+extern const vendor vendor_cuda, vendor_hip;
+extern const vendor_solver solver_cuda, solver_hip;

@@ -2,7 +2,14 @@
 #include "fortran/convention.h"
 #include "gpu/gpu.h"
 #include "shim/entry.h"
+#include "shim/options.h"
+#include "shim/cpu.h"
+#include "shim/forward.h"
+#include "shim/report.h"
 #include "shim/tally.h"
+#include "shim/threads.h"
+
+#include <stdlib.h>
 
 #pragma GCC visibility push(default)
 #include "shim/offblas.h"
@@ -46,4 +53,56 @@ offblas_status offblas_measure_gpu(char letter, double *link, double *rate) {
   entry_initialise();
   const int p = fortran_flag(letter, "SDCZ");
   return p >= 0 && gpu_measure_ceilings(p, link, rate) == GPU_OK ? OFFBLAS_SUCCESS : OFFBLAS_NO_GPU;
+}
+
+void offblas_keep_figures(void) { options.keeps_figures = true; }
+
+static size_t write_into(char *text, size_t size, void write(FILE *)) {
+  char *whole = NULL;
+  size_t length = 0;
+  FILE *out = open_memstream(&whole, &length);
+  if (out) {
+    write(out);
+    fclose(out);
+  }
+  snprintf(text, size, "%s", whole ? whole : "");
+  free(whole);
+  return length;
+}
+
+size_t offblas_report(char *text, size_t size) { return write_into(text, size, report_json); }
+
+static void describe(FILE *out) {
+  binding *dgemm = bindings;
+  while (strcmp(symbols[dgemm - bindings].name, "dgemm_") != 0)
+    dgemm++;
+  entry_resolve(dgemm);
+  const bool started = gpu_start() == GPU_OK;
+  if (started)
+    gpu_look_for_solver();
+  fprintf(out, "GPU: %s\n", started ? gpu_description() : "none");
+  if (*gpu_problem())
+    fprintf(out, "Problem: %s\n", gpu_problem());
+  if (!dgemm->serves) {
+    fputs("CPU BLAS: none\n", out);
+    return;
+  }
+  const provider *p = dgemm->provider;
+  fprintf(out, "CPU BLAS: %s, %d-bit integers, %d threads\n", p->object.path, p->bits, threads_allowed(p));
+  cpu_is_inside = true;
+  for (precision letter = 0; started && letter < PRECISIONS; letter++) {
+    const int64_t from = decision_crossover(p, letter);
+    if (from)
+      fprintf(out, "%cgemm: the GPU wins from n = %ld\n", "sdcz"[letter], from);
+    else
+      fprintf(out, "%cgemm: the CPU wins at every size\n", "sdcz"[letter]);
+  }
+  cpu_is_inside = false;
+}
+
+size_t offblas_describe(char *text, size_t size) {
+  const thread_state state = state_hold();
+  const size_t length = write_into(text, size, describe);
+  state_restore(state);
+  return length;
 }

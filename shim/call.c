@@ -1,5 +1,5 @@
 #include "shim/call.h"
-#include "fallback/abi.h"
+#include "shim/abi.h"
 #include "fortran/convention.h"
 
 static bool is_fortran(const call *c) { return c->signature->convention == CONVENTION_FORTRAN; }

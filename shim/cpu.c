@@ -1,6 +1,5 @@
 #include "shim/cpu.h"
 #include "gpu/crew.h"
-#include <stdlib.h>
 
 _Thread_local bool cpu_is_inside;
 
@@ -45,8 +44,8 @@ static blocks serial_blocks(const op *o) {
   blocks b = {op_m(o), op_n(o), max64(1, op_k(o)), 1};
   int64_t *cut = o->b.shape == SHAPE_FULL ? &b.n : &b.m;
   const int64_t most = op_is_triangular(o) ? SERIAL_TRIANGULAR_AREA / b.k : SERIAL_GEMM_VOLUME / b.k / b.m;
-  if (*cut > most && !getenv("x_nosplit"))
-    *cut = most < NARROWEST_SLICE ? 0 : ceil_div(*cut, ceil_div(*cut, most));
+  if (*cut > most)
+    *cut = most < NARROWEST_SLICE ? 0 : round_up(ceil_div(*cut, ceil_div(*cut, most / 4 * 4)), 4);
   return b;
 }
 

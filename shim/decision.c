@@ -1,19 +1,111 @@
 #include "shim/decision.h"
+#include "shim/close_call.h"
 #include "shim/cpu.h"
 #include "shim/options.h"
+#include "shim/startup.h"
 #include "shim/threads.h"
+#include "shim/trial.h"
 
 #include <fenv.h>
+#include <stdatomic.h>
 
-decision decision_make(const provider *p, const op *o) {
-  if (op_is_trivial(o))
-    return (decision){.reason = REASON_TRIVIAL};
-  if (options.mode == MODE_CPU)
-    return (decision){.reason = REASON_FORCED};
-  if (options.mode == MODE_AUTO && op_flops(o) < 40 * (op_bytes_read(o) + op_bytes_written(o)))
+/* Nanoseconds of calls that have been given to the GPU and have not returned. */
+static _Atomic int64_t backlog;
+
+/* Decides without the lock, if even a fast GPU would plainly lose. */
+static bool is_hopeless(const provider *p, int threads, const work_size *w) {
+  const gpu_profile hoped = model_hoped_gpu(threads);
+  const cpu_profile *cpu = calibration_cpu_so_far(p, threads, w->precision);
+  return model_cpu(cpu, w) * (w->members > 1 ? 10 : 2) < model_gpu(&hoped, w);
+}
+
+static bool estimate_both(const provider *p, int threads, const work_size *w, const op *o, estimate *out) {
+  gpu_profile gpu;
+  calibration_lock();
+  const cpu_profile *cpu = calibration_cpu(p, threads, w->precision, DEPTH_FULL);
+  const bool known = cpu && calibration_gpu(&gpu, threads, w->precision);
+  if (known) {
+    *out = (estimate){model_cpu(cpu, w), model_gpu(&gpu, w)};
+    *out = o ? close_call_refine(cpu, &gpu, o, *out) : *out;
+    close_call_earn(out->cpu > out->gpu ? out->cpu - out->gpu : 0);
+  }
+  calibration_unlock();
+  return known;
+}
+
+/* `o` is NULL for a LAPACK task. */
+static decision weigh(const provider *p, int threads, const work_size *w, const op *o) {
+  if (is_hopeless(p, threads, w))
     return (decision){.reason = REASON_TOO_SMALL};
+  calibration_lock();
+  const bool repaid = startup_is_repaid(p, threads, w, o ? LIBRARY_BLAS : LIBRARY_SOLVER);
+  const gpu_profile hoped = model_hoped_gpu(threads);
+  const bool might_win = model_cpu(calibration_cpu_so_far(p, threads, w->precision), w) > model_gpu(&hoped, w);
+  calibration_unlock();
+  if (!repaid)
+    return (decision){.reason = might_win ? REASON_START_NOT_REPAID : REASON_TOO_SMALL};
+  const gpu_status status = gpu_start();
+  estimate e;
+  if (status != GPU_OK || !estimate_both(p, threads, w, o, &e))
+    return (decision){.reason = (int)(status ? status : gpu_outlook() ? gpu_outlook() : GPU_NO_MEMORY)};
+  if (e.cpu <= e.gpu)
+    return (decision){.reason = REASON_TOO_SMALL};
+  /* Callers that each have a core are faster side by side than queueing for one GPU. */
+  const int64_t booked = (int64_t)(e.gpu * 1e9);
+  if ((double)atomic_fetch_add(&backlog, booked) * 1e-9 + e.gpu > e.cpu)
+    return (decision){.reason = REASON_BUSY, .booked = booked};
+  return (decision){.threads = threads, .cpu_seconds = e.cpu, .booked = booked};
+}
+
+/* The reasons that need no model. */
+static int refusal(const provider *p, precision letter) {
+  if (options.mode == MODE_CPU)
+    return REASON_FORCED;
   /* Interval arithmetic relies on the BLAS rounding as it is told. */
-  if (fegetround() != FE_TONEAREST || !fallback_can_run(p, o))
-    return (decision){.reason = GPU_UNSUITED};
-  return (decision){.reason = gpu_outlook(), .threads = threads_allowed(p)};
+  if (fegetround() != FE_TONEAREST || (options.mode == MODE_AUTO && !p->routines[CPU_GEMM][letter]))
+    return GPU_UNSUITED;
+  return gpu_outlook();
+}
+
+decision decision_for_op(const provider *p, const op *o) {
+  const int refused = op_is_trivial(o) ? REASON_TRIVIAL : !fallback_can_run(p, o) && options.mode != MODE_CPU ? GPU_UNSUITED : refusal(p, o->precision);
+  if (refused)
+    return (decision){.reason = refused};
+  if (options.mode == MODE_GPU)
+    return (decision){.threads = threads_allowed(p)};
+  /* Asking for the thread count is a system call. The first rung runs on one core whatever that is. */
+  const cpu_profile *any = calibration_cpu_so_far(p, 0, o->precision);
+  const double one_core = op_flops(o) * (any ? any->seconds[0] / any->flops[0] : 1 / MODEL_SLOWEST_RATE);
+  if (o->batch == 1 && 2 * one_core < model_hoped_gpu(1).latency)
+    return (decision){.reason = REASON_TOO_SMALL};
+  const int threads = threads_allowed(p);
+  const work_size w = model_op(o, threads);
+  return weigh(p, threads, &w, o);
+}
+
+decision decision_for_task(const provider *p, const task *t) {
+  const int refused = refusal(p, t->precision);
+  if (refused || options.mode == MODE_GPU)
+    return (decision){.reason = refused, .threads = refused ? 0 : threads_allowed(p)};
+  const work_size w = model_task(t);
+  return weigh(p, threads_allowed(p), &w, NULL);
+}
+
+void decision_end(const decision *d) {
+  if (d->booked)
+    backlog -= d->booked;
+}
+
+int64_t decision_crossover(const provider *p, precision letter) {
+  const int threads = threads_allowed(p);
+  int64_t from = 0;
+  for (int64_t n = 16384; n >= 32 && gpu_start() == GPU_OK; n = n * 7 / 64 * 8) {
+    const op gemm = trial_gemm(letter, n, n, n, 0);
+    const work_size w = model_op(&gemm, threads);
+    estimate e;
+    if (!estimate_both(p, threads, &w, NULL, &e) || e.cpu <= e.gpu)
+      break;
+    from = n;
+  }
+  return from;
 }

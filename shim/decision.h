@@ -1,14 +1,17 @@
-/* Where an op runs, and why. */
+/* Where a call runs, and why. That follows from the calibration and the calls so far, never from the
+ * clock. Only threads that call at once can sway it, by keeping the GPU busy. */
 #pragma once
 
 #include "fallback/provider.h"
 #include "gpu/status.h"
+#include "shim/task.h"
 
 /* Why a call stays on the CPU. The first values are those of gpu_status, where GPU_OK is no reason. */
 typedef enum {
   REASON_NONE = GPU_OK,
   REASON_TOO_SMALL = GPU_STATUSES,
   REASON_START_NOT_REPAID,
+  REASON_BUSY,
   REASON_FORCED,
   REASON_TRIVIAL,
   REASONS
@@ -16,8 +19,16 @@ typedef enum {
 
 typedef struct {
   int reason;
-  int threads;        /* that the call may use; set unless the op is plainly too small */
+  int threads;        /* that the GPU's pipeline may use */
   double cpu_seconds; /* the estimate, or 0 if there is none */
+  int64_t booked;     /* nanoseconds of the GPU's time */
 } decision;
 
-decision decision_make(const provider *p, const op *o);
+decision decision_for_op(const provider *p, const op *o);
+decision decision_for_task(const provider *p, const task *t);
+
+/* Follows each decision, once the GPU has done its part. */
+void decision_end(const decision *d);
+
+/* The n from which a square gemm wins on the GPU, or 0 if it never does. Starts and calibrates. */
+int64_t decision_crossover(const provider *p, precision letter);

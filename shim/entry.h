@@ -6,6 +6,9 @@
 /* Reads the settings, once. Another library's constructor may call us before ours has run. */
 void entry_initialise(void);
 
+/* Readies a binding for its first call. */
+void entry_resolve(binding *b);
+
 /* The trampoline's two calls. Each returns the function to pass the call on to, or NULL: from the
  * first, for "look closer"; from the second, for "served". */
 void *entry_shortcut(const binding *b, const uint64_t *words);

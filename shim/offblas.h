@@ -61,6 +61,16 @@ const char *offblas_version(void);
 /* The number of calls that have run on a GPU so far. */
 int64_t offblas_gpu_calls(void);
 
+/* Keeps the report's figures from now on, as OFFBLAS_REPORT does, but writes nothing at exit. */
+void offblas_keep_figures(void);
+
+/* The report so far, as JSON. Like snprintf, it returns the length that the whole text has. */
+size_t offblas_report(char *text, size_t size);
+
+/* Starts the GPU and returns, as a line of text each, what was found, what is missing, the CPU BLAS,
+ * and the sizes from which the GPU wins. It fills `text` as offblas_report does. */
+size_t offblas_describe(char *text, size_t size);
+
 /* Starts the GPU and measures its limits for the precision 's', 'd', 'c' or 'z': the link with copies
  * running both ways, in bytes a second, and gemm on resident data, in flop/s. */
 offblas_status offblas_measure_gpu(char precision, double *link, double *rate);

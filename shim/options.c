@@ -90,6 +90,8 @@ static const option table[] = {
     {"OFFBLAS_MODE", parse_choice, &options.mode, "auto, gpu, cpu"},
     {"OFFBLAS_REPORT", parse_destination, &options.report, "0, 1, a file's path"},
     {"OFFBLAS_LOG", parse_destination, &options.log, "0, 1, a file's path"},
+    {"OFFBLAS_BACKEND", parse_choice, &options.gpu.backend, "auto, cuda, hip"},
+    {"OFFBLAS_KERNELS", parse_choice, &options.gpu.kernels, "auto, vendor, builtin"},
     {"OFFBLAS_DEVICES", parse_devices, &options.gpu, "all, or up to 16 numbers such as 0,2"},
     {"OFFBLAS_DEVICE_MEMORY", parse_size, &options.gpu.memory_cap, "a size from 64K, such as 512M or 4G"},
     {"OFFBLAS_CPU_BLAS", parse_text, options.cpu_blas, "a library"},
@@ -148,6 +150,7 @@ void options_read(void) {
   for (char **entry = getauxval(AT_SECURE) ? NULL : environ; entry && *entry; entry++)
     if (!strncasecmp(*entry, "OFFBLAS_", strlen("OFFBLAS_")))
       read_entry(*entry);
+  options.keeps_figures = options.report.on;
 }
 
 void options_expand(const destination *d, char path[PATH_MAX]) {

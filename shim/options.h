@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
   int mode;
   destination report, log;
+  _Atomic bool keeps_figures;
   char cpu_blas[PATH_MAX];
   gpu_settings gpu;
 } options_table;

@@ -13,9 +13,11 @@ static const char *const reason_names[REASONS] = {
     [GPU_LOST] = "GPU lost",
     [GPU_FORKED] = "forked",
     [GPU_EXITING] = "exiting",
+    [GPU_NO_SOLVER] = "no solver library",
     [GPU_UNSUITED] = "unsuited to the GPU",
     [REASON_TOO_SMALL] = "too small",
     [REASON_START_NOT_REPAID] = "start-up not repaid",
+    [REASON_BUSY] = "GPU busy",
     [REASON_FORCED] = "OFFBLAS_MODE=cpu",
     [REASON_TRIVIAL] = "nothing to multiply",
 };

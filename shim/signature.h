@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fallback/symbol.h"
-#include "shim/op.h"
+#include "shim/task.h"
 
 typedef enum {
   FAMILY_GEMM,
@@ -15,6 +15,9 @@ typedef enum {
   FAMILY_HER2K,
   FAMILY_TRMM,
   FAMILY_TRSM,
+  FAMILY_COPY,
+  FAMILY_LAPACK,    /* with a `task_kind` */
+  FAMILY_FORWARDED, /* only passed on, so its arguments are not listed */
 } family;
 
 /* In the order of offblas_status, whose values name them. */
@@ -43,12 +46,32 @@ typedef enum {
   ARG_TRANSB,
   ARG_GROUP_COUNT,
   ARG_GROUP_SIZE,
+  ARG_JOB,
+  ARG_JOB_VT,
+  ARG_RANGE,
+  ARG_FORM,
+  ARG_PIVOTS,
+  ARG_VALUES,
+  ARG_VL,
+  ARG_VU,
+  ARG_IL,
+  ARG_IU,
+  ARG_ABSTOL,
+  ARG_FOUND,
+  ARG_SUPPORT,
+  ARG_WORK,
+  ARG_LWORK,
+  ARG_RWORK,
+  ARG_LRWORK,
+  ARG_IWORK,
+  ARG_LIWORK,
+  ARG_INFO,
   ARGS
 } argument;
 
 typedef struct {
   uint8_t routine; /* in routine_names */
-  uint8_t family, precision, convention;
+  uint8_t family, task_kind, precision, convention;
   uint8_t words; /* integer words, with Fortran's hidden lengths */
   bool real_alpha, real_beta, has_lists;
   uint8_t position[ARGS]; /* from 1, or 0 if the routine has no such argument */

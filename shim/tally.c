@@ -17,7 +17,7 @@ static struct timespec since;
 
 /* A child reports its own calls. */
 static void forget(void) {
-  if (options.report.on)
+  if (options.keeps_figures)
     memset(table, 0, sizeof table);
   gpu_calls = 0;
 }
@@ -34,7 +34,7 @@ int tally_class_floor(int size_class) { return size_class ? 16 << 2 * size_class
 void tally_add(const tally_entry *entry) {
   if (entry->on_gpu)
     gpu_calls++;
-  if (!options.report.on)
+  if (!options.keeps_figures)
     return;
   int size_class = SIZE_CLASSES - 1;
   for (double n; n = tally_class_floor(size_class), entry->flops < 2 * n * n * n;)

@@ -6,8 +6,28 @@ add_library(fake MODULE ${FAKE_SOURCES})
 target_link_libraries(fake PRIVATE ${STATIC_OPENBLAS} -l:libgfortran.so.5 m)
 target_link_options(fake PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,defs)
 
-foreach(link cuda/libcuda.so.1 cuda/libcublas.so.13)
-  get_filename_component(folder ${CMAKE_CURRENT_BINARY_DIR}/${link} DIRECTORY)
-  file(MAKE_DIRECTORY ${folder})
-  file(CREATE_LINK ../libfake.so ${CMAKE_CURRENT_BINARY_DIR}/${link} SYMBOLIC)
+foreach(precision RANGE 3)
+  add_library(kernels${precision} OBJECT fake/kernels/on_cpu.c)
+  target_compile_definitions(kernels${precision} PRIVATE PRECISION=${precision})
+  target_compile_options(kernels${precision} PRIVATE -O3)
+  target_link_libraries(fake PRIVATE kernels${precision})
 endforeach()
+
+# Makes a folder in which one library stands under each of a vendor's names.
+function(stand_in folder library)
+  set(folder ${CMAKE_CURRENT_BINARY_DIR}/${folder})
+  file(WRITE ${folder}/rocblas/library/TensileLibrary_lazy_gfx90a.dat "")
+  foreach(name IN LISTS ARGN)
+    file(CREATE_LINK ../${library} ${folder}/${name} SYMBOLIC)
+  endforeach()
+endfunction()
+
+set(AMD_NAMES libamdhip64.so.7 librocblas.so.5 librocsolver.so.0)
+stand_in(cuda libfake.so libcuda.so.1 libcublas.so.13 libcusolver.so.12)
+stand_in(hip libfake.so ${AMD_NAMES})
+stand_in(hip-on-cuda libhip-on-cuda.so ${AMD_NAMES})
+
+# On a machine with an NVIDIA GPU, this stands in for AMD's libraries.
+add_library(hip-on-cuda MODULE hip_on_cuda.c)
+add_dependencies(hip-on-cuda offblas)
+target_compile_definitions(hip-on-cuda PRIVATE KERNELS="${GENERATED}/kernels")

@@ -8,9 +8,10 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-FLAGS = ("layout", "side", "uplo", "transa", "transb", "diag")
+FLAGS = ("layout", "side", "uplo", "transa", "transb", "diag", "job", "job_vt", "range")
 SCALARS = ("alpha", "beta")
 MATRICES = ("a", "b", "c")
+CONVENTIONS = {"blas": ("fortran", "cblas"), "lapack": ("fortran",), "offblas": ("offblas",)}
 REGISTERS = 6
 SPARE_BINDINGS = 12288
 BINDING_BYTES = 64
@@ -46,7 +47,7 @@ class Routine:
         return self.name.endswith("_batch")
 
     def conventions(self) -> tuple[str, ...]:
-        return {"blas": ("fortran", "cblas"), "offblas": ("offblas",)}[self.interface]
+        return CONVENTIONS[self.interface]
 
     def is_real(self, scalar: str) -> bool:
         return self.precision in "sd" or scalar in self.real_scalars
@@ -78,16 +79,18 @@ def c_bool(value: bool) -> str:
 def signature(routine: Routine, convention: str, names: list[str]) -> str:
     """The initialiser of a `signature`: see shim/signature.h and the frame in shim/call.h."""
     fortran = convention == "fortran"
-    arguments = routine.arguments if fortran else ("layout", *routine.arguments)
+    has_layout = not fortran and routine.family != "COPY"
+    arguments = ("layout", *routine.arguments) if has_layout else routine.arguments
     by_value = not fortran and "group_count" not in arguments
     floats = [a for a in arguments if a in SCALARS and by_value and routine.is_real(a)]
     words = [a for a in arguments if a not in floats]
     slots = {a: i + (i >= REGISTERS) for i, a in enumerate(words)}
     slots |= {a: i for i, a in enumerate(floats)}
     hidden_lengths = sum(a in FLAGS for a in arguments) if fortran else 0
+    is_lapack = routine.interface == "lapack"
     fields = [
         str(names.index(routine.name)),
-        f"FAMILY_{routine.family}",
+        f"FAMILY_LAPACK, TASK_{routine.family}" if is_lapack else f"FAMILY_{routine.family}, 0",
         f"PRECISION_{routine.precision.upper()}",
         f"CONVENTION_{convention.upper()}",
         str(len(words) + hidden_lengths),
@@ -196,21 +199,30 @@ def main(source: Path, output: Path) -> None:
         for index, spelling in enumerate(spellings)
         if spelling.convention == convention
     ]
+    wrapped = len(symbols)
+    patterns = [spelling.pattern for spelling in spellings]
+    symbols += [
+        (pattern % name, len(forms), patterns.index(pattern))
+        for pattern, *listed in rows(source / "shim/forwarded.txt")
+        for name in listed
+    ]
     exports = [name for name, _, _ in symbols]
     counts = {
         "SPELLINGS": len(spellings),
         "ROUTINES": len(names),
-        "SIGNATURES": len(forms),
+        "SIGNATURES": len(forms) + 1,
+        "WRAPPED_SYMBOLS": wrapped,
         "SYMBOLS": len(symbols),
         "BINDINGS": len(symbols) + SPARE_BINDINGS,
         "BINDING_BYTES": BINDING_BYTES,
         "THUNK_BYTES": THUNK_BYTES,
     }
+    forwarded = "{.family = FAMILY_FORWARDED}"
     tables = [
         '#include "shim/signature.h"\n',
         c_array("spelling spellings[]", [c_spelling(spelling) for spelling in spellings]),
         c_array("char routine_names[][24]", [f'"{name}"' for name in names]),
-        c_array("signature signatures[]", [signature(*form, names) for form in forms]),
+        c_array("signature signatures[]", [*(signature(*form, names) for form in forms), forwarded]),
         c_array("symbol symbols[]", [f'{{"{n}", {gnu_hash(n)}U, {f}, {s}}}' for n, f, s in symbols]),
     ]
     enumerators = ", ".join(f"{name} = {count}" for name, count in counts.items())

@@ -1,5 +1,5 @@
 /* cuBLAS and rocBLAS, computed by a private copy of OpenBLAS when their turn comes. */
-#include "fallback/abi.h"
+#include "shim/abi.h"
 #include "tests/fake/fake.h"
 
 #include <stdlib.h>
@@ -65,6 +65,7 @@ static void run_product(task *t) {
 
 static int submit(const blas_handle *h, product p, const void *alpha, const void *beta) {
   ENTER(h->is_rocm ? ROCBLAS_FAILED : CUBLAS_FAILED);
+  REQUIRE(!h->is_rocm || (h->is_repeatable && !getenv("FAKE_GPU_GFX")));
   const bool general = p.family == 'g';
   const int order = p.flags[0] == 'L' ? p.m : p.n;
   const bool flip_a = general && p.flags[0] != 'N', flip_b = general && p.flags[1] != 'N';
@@ -82,7 +83,7 @@ static int submit(const blas_handle *h, product p, const void *alpha, const void
   REQUIRE((uintptr_t)alpha % (uintptr_t)p.size == 0);
   memcpy(p.scalars[0], alpha, (size_t)p.size);
   memcpy(p.scalars[1], beta ? beta : alpha, (size_t)p.size);
-  p.coarse = p.size == 4 && !h->is_exact && (h->is_rocm || setting("NVIDIA_TF32_OVERRIDE", 0));
+  p.coarse = p.size == 4 && !h->is_exact && (h->is_rocm || setting("NVIDIA_TF32_OVERRIDE", 0) || setting("CUBLAS_EMULATE_SINGLE_PRECISION", 0) || setting("FAKE_GPU_COARSE", 0));
   p.task.run = run_product;
   stats.launches[current_device]++;
   enqueue(h->stream, &p.task, sizeof p);
@@ -163,5 +164,17 @@ EXPORT int cublasSetMathMode(blas_handle *h, int mode) {
   ENTER(CUBLAS_FAILED);
   REQUIRE(mode == 0 || mode == 2);
   h->is_exact = mode == 2;
+  return 0;
+}
+
+EXPORT int rocblas_set_math_mode(blas_handle *h, int mode) {
+  ENTER(ROCBLAS_FAILED);
+  h->is_exact = mode == 0;
+  return 0;
+}
+
+EXPORT int rocblas_set_atomics_mode(blas_handle *h, int mode) {
+  ENTER(ROCBLAS_FAILED);
+  h->is_repeatable = mode == 0;
   return 0;
 }

@@ -3,9 +3,7 @@
 #include "gpu/vendor.h"
 #include "tests/fake/fake.h"
 
-/* A jump passes any arguments on. */
-#define X(field, cuda, hip, parameters)                                                            \
-  __asm__(".globl " #cuda "\n.type " #cuda ", @function\n" #cuda ": jmp fake_" #field);
+#define X(field, cuda, hip, parameters) EXPORT_AS(cuda, field)
 RUNTIME_CALLS(X)
 
 enum { DEEPEST = 8 };
@@ -40,4 +38,11 @@ EXPORT int cuMemcpy2DAsync_v2(const cuda_copy_2d *c, void *queue) {
   REQUIRE(far->type == CUDA_DEVICE_MEMORY && near->type == CUDA_HOST_MEMORY);
   REQUIRE(!far->x && !far->y && !near->x && !near->y);
   return fake_copy_runs(far->device, far->pitch, near->host, near->pitch, c->width, c->height, up, queue);
+}
+
+EXPORT int cuDeviceGetAttribute(int *value, int attribute, int device) {
+  ENTER(LAUNCH_FAILED);
+  REQUIRE(device >= 0 && (attribute == 75 || attribute == 76));
+  *value = attribute == 75 ? 9 : 0;
+  return 0;
 }

@@ -3,11 +3,13 @@
  *
  *   FAKE_GPU_SEED       the order in which queued work runs
  *   FAKE_GPU_DEVICES    how many there are (1)
+ *   FAKE_GPU_GFX        the AMD architecture (gfx90a, the only one that rocBLAS has kernels for)
  *   FAKE_GPU_MEMORY     bytes on each (8 GiB)
  *   FAKE_GPU_ALLOCATION the largest allocation that succeeds
  *   FAKE_GPU_FAIL       the number of one call that fails, from 1
  *   FAKE_GPU_FAIL_FROM  the same, but the device is lost for good
  *   FAKE_GPU_START_MS   how long start-up takes
+ *   FAKE_GPU_COARSE     makes single precision as coarse as TF32
  *   FAKE_GPU_STATS      a file for JSON figures at exit */
 #pragma once
 
@@ -89,9 +91,19 @@ int fake_stream_wait(void *queue, void *handle, unsigned flags);
 int fake_event_create(void **handle, unsigned flags);
 int fake_event_record(void *handle, void *queue);
 int fake_event_query(void *handle);
+int fake_clear(void *device, unsigned char value, size_t bytes, void *queue);
+int fake_module_load(void **module, const void *code);
+int fake_module_function(void **function, void *module, const char *name);
+int fake_launch(void *function, unsigned blocks, unsigned blocks_y, unsigned blocks_z, unsigned threads,
+                unsigned threads_y, unsigned threads_z, unsigned shared, void *queue, void **arguments,
+                void **extra);
+
+/* Exports one of the functions above under a vendor's name. A jump passes any arguments on. */
+#define EXPORT_AS(name, field) __asm__(".globl " #name "\n.type " #name ", @function\n" #name ": jmp fake_" #field);
 
 /* A BLAS handle. */
 typedef struct {
   stream *stream;
-  bool is_rocm, is_exact; /* whether its math mode shuts out the variables that lower precision */
+  bool is_rocm, is_repeatable;
+  bool is_exact; /* whether its math mode shuts out the variables that lower precision */
 } blas_handle;

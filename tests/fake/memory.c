@@ -140,3 +140,13 @@ int fake_upload(void *device, const void *host, size_t bytes, void *queue) {
 int fake_download(void *host, const void *device, size_t bytes, void *queue) {
   return fake_copy_runs((void *)device, bytes, host, bytes, bytes, 1, false, queue);
 }
+
+static void run_clear(task *t) { memset(((copy *)t)->to, 0, ((copy *)t)->width); }
+
+int fake_clear(void *device, unsigned char value, size_t bytes, void *queue) {
+  ENTER(LAUNCH_FAILED);
+  REQUIRE(!value);
+  const copy c = {{.run = run_clear}, .to = bytes_at(current_device, device, bytes), .width = bytes};
+  enqueue(queue, &c.task, sizeof c);
+  return 0;
+}

@@ -14,7 +14,7 @@ static bool find(invocation *v, void *library, problem p) {
       {"scipy_", "_64_", FORTRAN64}, {"cblas_", "", CBLAS},           {"scipy_cblas_", "", CBLAS},
       {"cblas_", "64_", CBLAS64},  {"cblas_", "_64", CBLAS64},       {"scipy_cblas_", "64_", CBLAS64},
   };
-  char name[PROBLEM_TEXT], spelled[2 * PROBLEM_TEXT];
+  char name[PROBLEM_TEXT], spelled[2 * PROBLEM_TEXT], gemm[PROBLEM_TEXT];
   problem_name(&p, name);
   v->batching = p.batching;
   v->is_64 = p.interface == FORTRAN64 || p.interface == CBLAS64;
@@ -31,7 +31,9 @@ static bool find(invocation *v, void *library, problem p) {
       if ((exact && offered != p.interface) || (v->is_64 && !wide) || (p.row_major && offered < CBLAS))
         continue;
       snprintf(spelled, sizeof spelled, "%s%s%s", spellings[i].prefix, name, spellings[i].suffix);
-      v->function = dlsym(library, spelled);
+      /* NumPy's OpenBLAS leaks some 64-bit routines under plain names, but not its dgemm. */
+      snprintf(gemm, sizeof gemm, "%sdgemm%s", spellings[i].prefix, spellings[i].suffix);
+      v->function = dlsym(library, gemm) ? dlsym(library, spelled) : NULL;
       if (v->function) {
         v->fortran = offered < CBLAS;
         v->is_64 = wide;

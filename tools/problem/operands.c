@@ -60,9 +60,11 @@ static void fill_segments(int64_t begin, int64_t end, void *data) {
 
 void operands_fill(const operands *x) {
   const problem *p = x->problem;
+  /* A gemm with alpha 0 goes to the provider as it is, and OpenBLAS 0.3.26 then reads its factors. */
+  const bool reads_factors = p->alpha != 0 || (problem_is(p, "gemm") && p->batching == SINGLE);
   for (int matrix = A; matrix < MATRICES; matrix++) {
     const storage s = problem_storage(p, matrix);
-    const bool is_read = matrix == C ? p->beta != 0 || (p->in_place && p->alpha != 0) : p->alpha != 0;
+    const bool is_read = matrix == C ? p->beta != 0 || (p->in_place && p->alpha != 0) : reads_factors;
     filling f = {x, matrix, s.runs, (s.length + SEGMENT - 1) / SEGMENT};
     if (is_read)
       parallel_for(s.count * s.runs * f.segments, (double)s.count * (double)s.runs * (double)s.length, fill_segments, &f);

@@ -1,0 +1,11 @@
+# The module holds only constants and interfaces, so programs need its .mod file and no object.
+include(CheckLanguage)
+check_language(Fortran)
+if(NOT CMAKE_Fortran_COMPILER)
+  message(STATUS "No Fortran compiler: offblas.mod is left out, and offblas.f90 is still written")
+  return()
+endif()
+enable_language(Fortran)
+add_executable(fortran-example fortran/example.f90 ${GENERATED}/offblas.f90)
+target_link_libraries(fortran-example PRIVATE offblas)
+set_target_properties(fortran-example PROPERTIES Fortran_MODULE_DIRECTORY ${PROJECT_BINARY_DIR})

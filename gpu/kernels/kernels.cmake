@@ -1,0 +1,47 @@
+# Compiles kernels.hip for each architecture and precision, and embeds the results. Only clang is
+# needed, with no GPU SDK. Sets KERNEL_SOURCES.
+set(OFFBLAS_NVIDIA_TARGETS "sm_52;sm_80;sm_90" CACHE STRING "NVIDIA targets of the built-in kernels")
+set(OFFBLAS_AMD_TARGETS
+  gfx906 gfx908 gfx90a gfx942 gfx1030 gfx1031 gfx1032 gfx1035
+  gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1200 gfx1201
+  CACHE STRING "AMD targets of the built-in kernels")
+find_program(OFFBLAS_CLANG NAMES clang-19 clang-20 clang-21 clang-18 DOC "Compiles the GPU kernels")
+if(NOT OFFBLAS_CLANG)
+  message(WARNING "No clang 18 to 21 was found, so the built-in GPU kernels are left out. "
+    "This build needs cuBLAS or rocBLAS, and on AMD it leaves trsm on the CPU. "
+    "Install clang-19 and lld-19, or set OFFBLAS_CLANG.")
+  set(OFFBLAS_NVIDIA_TARGETS "")
+  set(OFFBLAS_AMD_TARGETS "")
+endif()
+
+set(folder ${PROJECT_SOURCE_DIR}/gpu/kernels)
+set(images "")
+set(assembly "")
+set(table "")
+foreach(target IN LISTS OFFBLAS_NVIDIA_TARGETS OFFBLAS_AMD_TARGETS)
+  if(target MATCHES "^sm_")
+    # PTX 7.8 is the first with sm_90, and every CUDA 12 driver reads it.
+    set(flags -x cuda --cuda-gpu-arch=${target} --cuda-feature=+ptx78 --cuda-path=/nonexistent -S)
+  else()
+    set(flags -x hip --offload-arch=${target} -mcode-object-version=5 --no-gpu-bundle-output -c)
+  endif()
+  foreach(precision RANGE 3)
+    set(name kernels_${target}_${precision})
+    set(image ${GENERATED}/kernels/${name})
+    add_custom_command(OUTPUT ${image}
+      COMMAND ${OFFBLAS_CLANG} ${flags} --cuda-device-only -nogpuinc -nogpulib -O3 -Wall
+              -DPRECISION=${precision} -I${PROJECT_SOURCE_DIR} ${folder}/kernels.hip -o ${image}
+      DEPENDS ${folder}/kernels.hip ${folder}/prelude.h ${folder}/arguments.h)
+    list(APPEND images ${image})
+    string(APPEND assembly ".p2align 6\n${name}: .incbin \"${image}\"\n.byte 0\n"
+                           "${name}_target: .asciz \"${target}\"\n")
+    string(APPEND table ".quad ${name}_target, ${precision}, ${name}\n")
+  endforeach()
+endforeach()
+
+# The table is an array of kernel_image, in gpu/builtin.c.
+set(KERNEL_SOURCES ${GENERATED}/kernels/images.s)
+file(CONFIGURE OUTPUT ${KERNEL_SOURCES} CONTENT ".section .rodata\n${assembly}\
+.section .data.rel.ro\n.p2align 3\n.globl kernel_images\n.hidden kernel_images\n\
+kernel_images:\n${table}.quad 0, 0, 0\n.section .note.GNU-stack, \"\", @progbits\n" @ONLY)
+set_source_files_properties(${KERNEL_SOURCES} PROPERTIES OBJECT_DEPENDS "${images}")

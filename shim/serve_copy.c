@@ -1,0 +1,60 @@
+/* NumPy transposes a matrix for LAPACK with one strided ?copy a row. Each element is then a cache miss,
+ * and that can take far longer than the GPU's solve. Our threads share such copies out. */
+#include "gpu/crew.h"
+#include "shim/serve.h"
+#include "shim/tally.h"
+#include "shim/threads.h"
+
+#include <string.h>
+
+enum { SHORTEST = 1024, NARROWEST_STRIDE = 512, FEWEST_THREADS = 4, MOST_THREADS = 14 };
+
+typedef struct {
+  job job;
+  const char *from;
+  char *to;
+  int64_t count, size, from_step, to_step;
+} copy;
+
+static inline void copy_elements(const copy *c, int64_t begin, int64_t end, size_t size) {
+  const char *from = c->from;
+  char *to = c->to;
+  for (int64_t i = begin, from_step = c->from_step, to_step = c->to_step; i < end; i++)
+    memcpy(to + i * to_step, from + i * from_step, size);
+}
+
+static void copy_piece(job *j, int64_t piece) {
+  const copy *c = (const copy *)j;
+  const int64_t begin = c->count * piece / j->pieces, end = c->count * (piece + 1) / j->pieces;
+  if (c->size == 4)
+    copy_elements(c, begin, end, 4);
+  else if (c->size == 8)
+    copy_elements(c, begin, end, 8);
+  else
+    copy_elements(c, begin, end, 16);
+}
+
+bool serve_copy(const binding *b, const call *c) {
+  static _Thread_local uintptr_t expected;
+  const int64_t size = precision_size(c->signature->precision);
+  const int64_t count = call_integer(c, ARG_N), steps[] = {call_integer(c, ARG_LDA), call_integer(c, ARG_LDB)};
+  if (count < SHORTEST || min64(steps[0], steps[1]) != 1 || max64(steps[0], steps[1]) < NARROWEST_STRIDE)
+    return false;
+  copy work = {.from = (const char *)call_word(c, ARG_A), .to = (char *)call_word(c, ARG_B), .count = count,
+               .size = size, .from_step = steps[0] * size, .to_step = steps[1] * size};
+
+  /* Only in a run of adjoining rows, where the threads stay awake, and only once they exist. */
+  const uintptr_t strided = call_word(c, steps[0] > 1 ? ARG_A : ARG_B);
+  const bool is_in_run = strided == expected;
+  expected = strided + (uintptr_t)size;
+  const bool overlaps = work.from < work.to + (count - 1) * work.to_step + size &&
+                        work.to < work.from + (count - 1) * work.from_step + size;
+  const int threads = is_in_run && !overlaps && tally_gpu_calls() ? (int)min64(threads_allowed(b->provider), MOST_THREADS) : 0;
+  if (threads < FEWEST_THREADS)
+    return false;
+  crew_begin(threads);
+  crew_post(LANE_IN, &work.job, copy_piece, threads);
+  crew_finish(&work.job);
+  crew_end();
+  return true;
+}

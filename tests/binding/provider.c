@@ -1,0 +1,22 @@
+/* A provider that answers dgemm with its own integer width, in place of a product. */
+#include <stdint.h>
+
+#if BITS == 64
+typedef int64_t integer;
+#else
+typedef int32_t integer;
+#endif
+
+integer isamax_(const integer *n, const float *x, const integer *step) {
+  integer best = 0;
+  for (integer i = 1; i < *n; i++)
+    best = x[i * *step] > x[best * *step] ? i : best;
+  return *n > 0 ? best + 1 : 0;
+}
+
+void dgemm_(void *transa, void *transb, void *m, void *n, void *k, void *alpha, void *a, void *lda,
+            void *b, void *ldb, void *beta, double *c) {
+  (void)transa, (void)transb, (void)m, (void)n, (void)k, (void)alpha, (void)a, (void)lda, (void)b;
+  (void)ldb, (void)beta;
+  *c = sizeof(integer) * 8;
+}

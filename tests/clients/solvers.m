@@ -1,0 +1,14 @@
+randn("seed", 1);
+product = @(x, y) squeeze(sum(x .* permute(y, [3 1 2]), 2));
+near = @(x, y) assert(x, y, 1e-12 * max(abs(y(:))));
+n = 90;
+a = randn(n) + 20 * eye(n);
+s = product(a', a);
+near(product(a, a \ s), s);
+near(product(s, s \ a), a);
+near(product(inv(a), a), full(eye(n)));
+near(product(chol(s)', chol(s)), s);
+[vectors, values] = eig(s);
+near(product(vectors .* diag(values)', vectors'), s);
+[u, d, v] = svd(a(1:50, :), "econ");
+near(product(u .* diag(d)', v'), a(1:50, :));

@@ -1,0 +1,12 @@
+/* The built-in kernels' own source, as C, for one precision. */
+#include "tests/fake/launch.h"
+
+#define JOIN(name, precision) name##precision
+#define NUMBERED(name, precision) JOIN(name, precision)
+#define KERNEL(name) void NUMBERED(name, PRECISION)
+#define SHARED static
+#define THREAD launch_thread
+#define BLOCK launch_block
+#define BARRIER launch_barrier
+
+#include "gpu/kernels/kernels.hip" /* NOLINT(bugprone-suspicious-include) */

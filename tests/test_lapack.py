@@ -1,0 +1,127 @@
+"""LAPACK's routines run on the GPU, keep LAPACK's contract, and leave hard cases to the CPU."""
+
+import re
+import sys
+
+import pytest
+from harness import DEBIAN, REAL_GPU, TESTS, fake_only, needs_debian_programs, python, run
+
+CLIENTS = TESTS / "clients"
+VENDORS = {"cuda": {}, "hip": {"gpu": "hip", "OFFBLAS_BACKEND": "hip"}}
+SHARED = "getrf getrs gesv getri potrf potrs posv potri trtrs trtri geqrf"
+REAL = f"{SHARED} orgqr ormqr syev syevd syevr sygvd"
+COMPLEX = f"{SHARED} ungqr unmqr heev heevd heevr hegvd"
+REFERENCE = f"{DEBIAN}/lapack:{DEBIAN}/blas"
+
+
+@pytest.mark.parametrize(("vendor", "n"), [("cuda", 9), ("cuda", 140), ("hip", 140)])
+def test_every_routine(vendor, n):
+    outcome = run(sys.executable, CLIENTS / "solvers.py", n, **VENDORS[vendor])
+    for letter in "sdcz":
+        names = (REAL if letter in "sd" else COMPLEX).split()
+        for name in names + (["gesdd", "gesvd"] if vendor == "cuda" else []):
+            figures = outcome.report["routines"][letter + name]
+            assert (name, figures["gpu_calls"] > 0, figures["cpu_calls"]) == (name, True, 0)
+
+
+def test_hard_matrices_come_out_as_on_the_cpu():
+    script = [sys.executable, CLIENTS / "hard_matrices.py"]
+    outcome = run(*script)
+    assert outcome.stdout.splitlines() == run(*script, preload=False).stdout.splitlines()
+    assert outcome.offloaded("dgesdd") == 3
+    assert outcome.report["cpu_reasons"]["unsuited to the GPU"] > 20
+
+
+def test_r():
+    needs_debian_programs()
+    outcome = run("Rscript", CLIENTS / "solvers.R")
+    assert all(outcome.offloaded("d" + name) for name in ("gesv", "potrf", "potri", "syevr", "gesdd"))
+
+
+def test_octave():
+    needs_debian_programs()
+    outcome = run("octave-cli", "--no-init-file", CLIENTS / "solvers.m")
+    names = ("getrf", "getrs", "getri", "potrf", "potrs", "syev", "gesvd")
+    assert all(outcome.offloaded("d" + name) for name in names)
+
+
+def test_a_problem_past_the_cap_still_offloads_its_inner_calls():
+    script = f"""
+import ctypes, numpy as np
+a = np.random.rand(500, 500) + 500 * np.eye(500)
+factors, n, info = a.copy('F'), ctypes.byref(ctypes.c_int(500)), ctypes.c_int(9)
+lapack = ctypes.CDLL('{DEBIAN}/lapack/liblapack.so.3')
+lapack.dgetrf_(n, n, factors.ctypes, n, np.zeros(500, 'i').ctypes, ctypes.byref(info))
+assert info.value == 0 and np.allclose((np.tril(factors, -1) + np.eye(500)) @ np.triu(factors), a)"""
+    outcome = python(script, OFFBLAS_DEVICE_MEMORY="1M")
+    assert outcome.report["routines"]["dgetrf"]["cpu_reasons"] == {"no memory": 1}
+    assert outcome.offloaded("dtrsm") > 0
+
+
+@fake_only
+def test_without_the_solver_library_lapack_stays_on_the_cpu():
+    script = "import numpy as np; assert np.linalg.inv(np.eye(9) * 2)[3, 3] == 0.5"
+    outcome = python(script, OFFBLAS_KERNELS="builtin")
+    assert outcome.report["cpu_reasons"] == {"no solver library": 1}
+
+
+def test_strided_copies_are_exact():
+    """With four cores or more, these transposes are shared among our threads."""
+    script = """
+import numpy as np
+for dtype in 'dD':
+    g = np.random.rand(1100, 1100).astype(dtype)
+    a = g + g.T + 2200 * np.eye(1100)
+    first, second = np.linalg.cholesky(a), np.linalg.cholesky(a)
+    assert np.allclose(first @ (first.T @ g[0]), a @ g[0]) and (first == second).all()"""
+    assert python(script).offloaded("zpotrf") == 2
+
+
+def netlib_cases(letter, suite):
+    """The tester's own input: only the paths that we take, and on the fake only a few sizes."""
+    lines = (DEBIAN / "lapack" / suite.replace("?", letter)).read_text().splitlines()
+    if suite == "?test.in":
+        lines = [x for x in lines if not re.match(r"[SDCZ](?!GE|PO|TR|QR)[A-Z][A-Z0-9]\b", x)]
+    if not REAL_GPU and suite != "?test.in":
+        lines[1] = "5" + lines[1].lstrip("0123456789")
+    if suite == "svd.in":  # the other block sizes only concern the CPU's routines
+        lines[4] = "1" + lines[4].lstrip("0123456789")
+    return "\n".join(lines) + "\n"
+
+
+def failures(text):
+    counts = re.findall(r"(\w+)(?: drivers)?: +(\d+) out of", text)
+    errors = re.findall(r"(\w+) (?:routines|drivers) failed the tests of the error exits", text)
+    return {name: int(count) for name, count in counts} | dict.fromkeys(errors, 1)
+
+
+@pytest.mark.parametrize("letter", "sdcz")
+@pytest.mark.parametrize(
+    ("program", "suite", "routine"),
+    [("xlintst", "?test.in", "getrf"), ("xeigtst", "sep.in", "??evd"), ("xeigtst", "svd.in", "gesdd")],
+)
+def test_netlib(program, suite, routine, letter):
+    # The testers keep their matrices on the stack.
+    command = ["prlimit", "--stack=unlimited", DEBIAN / "lapack" / (program + letter)]
+    options = {"stdin": netlib_cases(letter, suite), "LD_LIBRARY_PATH": REFERENCE}
+    before, after = run(*command, preload=False, **options), run(*command, **options)
+    assert "End of tests" in after.stdout
+    known = failures(before.stdout)
+    assert all(count <= known.get(name, 0) for name, count in failures(after.stdout).items()), after.stdout
+    assert after.stdout.count("passed the threshold") >= before.stdout.count("passed the threshold")
+    assert after.offloaded(letter + routine.replace("??", "sy" if letter in "sd" else "he")) > 10
+
+
+@pytest.mark.parametrize("package", ["numpy.linalg", "scipy.linalg"])
+def test_the_packages_own_suite(package):
+    quick = [] if REAL_GPU or package == "numpy.linalg" else ["-k", "test_basic or test_decomp.py"]
+    command = [sys.executable, "-m", "pytest", "-q", "--tb=no", "-p", "no:cacheprovider", "-m", "not slow"]
+    command += ["--pyargs", package, *quick]
+
+    def failed(outcome):
+        assert " passed" in outcome.stdout
+        return set(re.findall(r"^(?:FAILED|ERROR) (\S+)", outcome.stdout, re.MULTILINE))
+
+    outcome = run(*command, check=False)
+    assert outcome.offloaded("dgesdd") > 100
+    assert not failed(outcome) or failed(outcome) <= failed(run(*command, check=False, preload=False))
