@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(OffBLAS VERSION 0.1.0 LANGUAGES C ASM)
 
+include(GNUInstallDirs)
 option(BUILD_TESTING "Build the tests and the fake GPU" OFF)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
@@ -25,16 +26,25 @@ add_custom_command(
 
 include(gpu/kernels/kernels.cmake)
 file(GLOB SOURCES CONFIGURE_DEPENDS shim/*.c shim/*.S gpu/*.c fallback/*.c)
-add_library(offblas SHARED ${SOURCES} ${ENTRIES} ${KERNEL_SOURCES})
-target_include_directories(offblas PRIVATE ${GENERATED} INTERFACE shim)
-target_link_libraries(offblas PRIVATE m)
-# Thunks and threads outlive any dlclose, so the library is never unloaded.
-target_link_options(offblas PRIVATE
-  LINKER:--version-script=${GENERATED}/exports.map LINKER:-z,nodelete LINKER:-z,now)
-set_target_properties(offblas PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+list(FILTER SOURCES EXCLUDE REGEX system_libraries)
+add_library(core OBJECT ${SOURCES} ${ENTRIES} ${KERNEL_SOURCES})
+target_include_directories(core PRIVATE ${GENERATED})
+
+# liboffblas64 is for programs whose plain BLAS names take 64-bit integers.
+foreach(width "" 64)
+  add_library(offblas${width} SHARED fallback/system_libraries.c $<TARGET_OBJECTS:core>)
+  target_compile_definitions(offblas${width} PRIVATE WIDTH="${width}")
+  target_include_directories(offblas${width} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/shim>)
+  target_link_libraries(offblas${width} PRIVATE m)
+  # Thunks and threads outlive any dlclose, so the library is never unloaded.
+  target_link_options(offblas${width} PRIVATE
+    LINKER:--version-script=${GENERATED}/exports.map LINKER:-z,nodelete LINKER:-z,now)
+  set_target_properties(offblas${width} PROPERTIES SOVERSION 0)
+endforeach()
 
 include(fortran/module.cmake)
 add_subdirectory(tools)
+include(tools/packaging/install.cmake)
 if(BUILD_TESTING)
   add_subdirectory(tests)
 endif()

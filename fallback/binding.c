@@ -41,8 +41,9 @@ static provider *default_provider(int first, const char *cpu_blas) {
     if (!p && !atomic_exchange(&warned, true))
       fprintf(stderr, "offblas: OFFBLAS_CPU_BLAS=%s is ignored: %s\n", cpu_blas, cause);
   }
-  p = p ? p : provider_in("libopenblas.so.0", first);
-  return p ? p : provider_in("libblas.so.3", first);
+  for (const char *const *file = system_libraries; *file && !p; file++)
+    p = provider_in(*file, first);
+  return p;
 }
 
 /* Our export stands before whatever the program would have reached, and RTLD_NEXT finds that. */

@@ -42,6 +42,9 @@ static inline binding *binding_at(const void *address) {
 
 static inline bool binding_is_export(const binding *b) { return b - bindings < SYMBOLS; }
 
+/* What a program gets that brings no BLAS, best first. The list ends in NULL. */
+extern const char *const system_libraries[];
+
 /* Settles the function, the provider and the integer width. `cpu_blas` is the library to load if the
  * program has none, or NULL for the system's. With no BLAS at all, both pointers stay NULL. */
 void binding_resolve(binding *b, const char *cpu_blas);

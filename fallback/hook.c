@@ -24,7 +24,6 @@ static struct {
   binding *fresh[BINDINGS]; /* made in this pass, sorted by address before slots are rewritten */
   int fresh_count, used;
   bool alive[BINDINGS];
-  bool provided[SYMBOLS];
 } hook;
 
 static binding *vacant_binding(void) {
@@ -49,11 +48,11 @@ static void wrap(object_editor *editor, Elf64_Sym *entry, const symbol *s) {
 /* libblastrampoline only passes calls on to a provider, which is wrapped itself. */
 static void wrap_object(const object *o) {
   object_editor editor = {.object = o};
-  const bool wanted = !object_lookup(o, "lbt_forward", false);
+  if (object_lookup(o, "lbt_forward", false))
+    return;
   for (const symbol *s = symbols; s < symbols + WRAPPED_SYMBOLS; s++) {
     Elf64_Sym *entry = object_function(o, s->name, s->hash);
-    hook.provided[s - symbols] |= entry != NULL;
-    if (entry && wanted && object_contains(o, (void *)(o->base + entry->st_value)))
+    if (entry && object_contains(o, (void *)(o->base + entry->st_value)))
       wrap(&editor, entry, s);
   }
   object_edit_end(&editor);
@@ -161,16 +160,17 @@ static bool is_only_preloaded(object *self) {
 }
 
 /* Preloaded, our names would shadow providers that are loaded later, and make dlsym find a BLAS where
- * the program has none. A hidden version is passed over by all but code that was linked against it. */
-static void withdraw_exports(const object *self) {
+ * the program has none; and a provider's own names reach us anyway. A hidden version is passed over by all but code that was linked against it. */
+static bool withdraw_exports(const object *self) {
   object_editor editor = {.object = self};
+  bool withdrawn = true;
   for (const symbol *s = symbols; s < symbols + SYMBOLS; s++) {
     Elf64_Half *version = &self->versions[object_function(self, s->name, s->hash) - self->symbols];
-    if (!hook.provided[s - symbols] && spellings[s->spelling].convention != CONVENTION_OFFBLAS &&
-        object_edit(&editor, version))
+    if (spellings[s->spelling].convention != CONVENTION_OFFBLAS && (withdrawn = withdrawn && object_edit(&editor, version)))
       *version |= VERSION_HIDDEN;
   }
   object_edit_end(&editor);
+  return withdrawn;
 }
 
 void hook_start(void) {
@@ -179,3 +179,14 @@ void hook_start(void) {
   if (object_containing(&self, thunks) && is_only_preloaded(&self))
     withdraw_exports(&self);
 }
+
+bool hook_stay(void) {
+  object self;
+  return object_containing(&self, thunks) && withdraw_exports(&self) &&
+         dlopen(self.path, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
+}
+
+/* A program built with AddressSanitizer exits if any library is preloaded before that one's, lest it
+ * replace malloc. We replace nothing of the kind. */
+/* NOLINTNEXTLINE(*-reserved-identifier,cert-*) */
+__attribute__((visibility("default"))) const char *__asan_default_options(void) { return "verify_asan_link_order=0"; }

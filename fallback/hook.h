@@ -1,4 +1,9 @@
 #pragma once
 
+#include <stdbool.h>
+
 /* Wraps the providers that are loaded now. Called once, from our constructor. */
 void hook_start(void);
+
+/* For a library that was loaded locally: also wraps the providers that are loaded from now on. */
+bool hook_stay(void);

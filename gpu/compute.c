@@ -7,10 +7,10 @@ static bool needs_builtin(const device *d, const op *o) {
   return !d->has_blas || (o->kind == OP_SOLVE && !d->vendor->blas.solves_by_substitution);
 }
 
-/* The vendors' trmm multiplies by the zeros of the triangle, which spreads an Inf as NaN. They have no
- * strided batch of trmm or trsm, and a launch for each small member is slow. */
+/* A vendor's trmm or symm may multiply by zeros in place of the other triangle, which turns an Inf into
+ * NaN: cuBLAS's dsymm does. They have no strided batch of trmm or trsm, and a launch for each small member is slow. */
 static bool uses_builtin(const device *d, const op *o) {
-  const bool better = op_is_triangular(o) && (o->kind == OP_PRODUCT || o->batch > 1);
+  const bool better = op_shaped_factor(o) && (o->kind == OP_PRODUCT || o->batch > 1);
   return needs_builtin(d, o) || (better && d->prefers_builtin);
 }
 

@@ -105,6 +105,10 @@ static bool equip(const discovery *found, device *d) {
   else if (found->has_blas && device_enter(d)) {
     d->has_blas = vendor_blas_handle(d, STREAM_COMPUTE) != NULL;
     device_leave(d);
+    if (!d->has_blas && d->prefers_builtin) { /* as when it is newer than the driver */
+      discovery_complain("%s did not start: %s failed with code %d", d->vendor->blas.title, d->failed, d->code);
+      d->status = GPU_OK;
+    }
   }
   if (!d->has_blas && found->may_use_builtin && !builtin_suits(d))
     discovery_complain("this build has no kernels for %s", d->architecture);

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 bool library_folder(void *library, char folder[PATH_MAX]) {
   struct link_map *map;
@@ -46,12 +47,24 @@ static void *open_beside_our_wheel(const char *const *files) {
   return strstr(folder, "-packages/offblas/") ? open_under(folder, "../../nvidia/*/lib/", files) : NULL;
 }
 
+/* An environment's Python is often run by its path, with no variable to say so. PyTorch, if imported
+ * later, shares any library of the same soname, so it had better be the one that it came with. */
+static void *open_beside_program(const char *const *files) {
+  char folder[PATH_MAX];
+  const char *program = (const char *)getauxval(AT_EXECFN);
+  if (getauxval(AT_SECURE) || !program || *program != '/')
+    return NULL;
+  snprintf(folder, sizeof folder, "%.*s", (int)(strrchr(program, '/') - program), program);
+  return open_under(folder, "../lib/python3*/site-packages/nvidia/*/lib/", files);
+}
+
 void *library_open(const char *const *files, void *neighbour) {
   static const char in_environment[] = "lib/{,python3*/site-packages/nvidia/*/lib/}";
   char folder[PATH_MAX];
   void *library = open_named(files, RTLD_NOLOAD);
   if (!library && neighbour && library_folder(neighbour, folder))
     library = open_under(folder, "", files);
+  library = library ? library : open_beside_program(files);
   library = library ? library : open_beside_our_wheel(files);
   library = library ? library : open_under(secure_getenv("VIRTUAL_ENV"), in_environment, files);
   library = library ? library : open_under(secure_getenv("CONDA_PREFIX"), in_environment, files);

@@ -1,10 +1,10 @@
 #include "gpu/tuning.h"
 
 /* Measured on an H100 with 16 cores: see docs/performance.md. */
-tuning_table tuning = {
+const tuning_table tuning = {
     .parts = 96,
     .tile_min = MIB(1),
-    .tile_max = MIB(16),
+    .tile_max = MIB(32),
     .tile_tallness = 4,
     .depth = 8,
     .chunks = 32,
@@ -21,4 +21,3 @@ tuning_table tuning = {
     .prefetch = KIB(4),
     .self_sufficient = 6,
 };
-__attribute__((visibility("default"))) void *offblas_tuning(void) { return &tuning; }

@@ -23,4 +23,4 @@ typedef struct {
   int64_t spin_busy, spin_idle; /* nanoseconds before a thread sleeps, in and after a call */
 } tuning_table;
 
-extern tuning_table tuning;
+extern const tuning_table tuning;

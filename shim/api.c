@@ -1,8 +1,10 @@
 /* The functions of offblas.h that are not BLAS routines. */
+#include "fallback/hook.h"
 #include "fortran/convention.h"
 #include "gpu/gpu.h"
 #include "shim/entry.h"
 #include "shim/options.h"
+#include "shim/cache.h"
 #include "shim/cpu.h"
 #include "shim/forward.h"
 #include "shim/report.h"
@@ -54,6 +56,10 @@ offblas_status offblas_measure_gpu(char letter, double *link, double *rate) {
   const int p = fortran_flag(letter, "SDCZ");
   return p >= 0 && gpu_measure_ceilings(p, link, rate) == GPU_OK ? OFFBLAS_SUCCESS : OFFBLAS_NO_GPU;
 }
+
+int offblas_intercept(void) { return hook_stay(); }
+
+int offblas_forget_calibration(void) { return cache_clear() ? 0 : -1; }
 
 void offblas_keep_figures(void) { options.keeps_figures = true; }
 

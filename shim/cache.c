@@ -1,6 +1,8 @@
 #include "shim/cache.h"
 
 #include <cpuid.h>
+#include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <math.h>
@@ -120,4 +122,21 @@ double cache_offer(uint64_t key, double value) { return store(key, value, false)
 void cache_replace(uint64_t key, double value) {
   if (cache_read(key) != value)
     store(key, value, true);
+}
+
+bool cache_clear(void) {
+  char path[PATH_MAX];
+  if (!path_of(0, path))
+    return true;
+  *strrchr(path, '/') = 0;
+  DIR *folder = opendir(path);
+  if (!folder)
+    return errno == ENOENT;
+  int error = 0;
+  for (const struct dirent *entry; (entry = readdir(folder));)
+    if (strspn(entry->d_name, "0123456789abcdef") == 16 && unlinkat(dirfd(folder), entry->d_name, 0) && errno != ENOENT)
+      error = errno;
+  closedir(folder);
+  errno = error;
+  return !error;
 }

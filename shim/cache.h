@@ -15,3 +15,6 @@ double cache_read(uint64_t key);
 double cache_offer(uint64_t key, double value);
 
 void cache_replace(uint64_t key, double value);
+
+/* Removes our files. False, with errno set, if one stays. */
+bool cache_clear(void);

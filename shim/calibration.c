@@ -96,6 +96,8 @@ static bool measure_cpu(cpu_profile *c) {
     const op gemm = trial_gemm(c->precision, n, n, n, 0);
     seconds = calibration_seconds(c, c->threads, &gemm);
     c->flops[c->rungs] = op_flops(&gemm);
+    /* A rung that is slower than the last one met a busy machine, which must not be remembered. */
+    seconds = c->rungs ? fmin(seconds, 8 * c->seconds[c->rungs - 1]) : seconds;
     c->seconds[c->rungs++] = seconds;
     if (!seconds)
       return false;

@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 /* Below this m n k, or a quarter of it if complex, no CPU takes as long as a round trip to a GPU. */
-enum { SMALL_VOLUME = 1 << 17, SMALL_COPY = 1 << 29, SHORTCUT_ALWAYS = INT32_MAX };
+enum { SMALL_VOLUME = 1 << 17, SMALL_COPY = 2000000000, SHORTCUT_ALWAYS = INT32_MAX };
 
 _Static_assert((int)OFFBLAS_BAD_BATCH == (int)ARG_BATCH, "a status names an argument");
 

@@ -90,7 +90,7 @@ work_size model_task(const task *t) {
   static const struct {
     double cpu, gpu, wait;
   } traits[TASK_KINDS] = {
-      [TASK_GETRF] = {0.65, 0.4, 3.5},  [TASK_GETRS] = {0.8, 0.5, 1},    [TASK_GESV] = {0.7, 0.4, 4},
+      [TASK_GETRF] = {0.55, 0.4, 3.5},  [TASK_GETRS] = {0.8, 0.5, 1},    [TASK_GESV] = {0.55, 0.4, 3.5},
       [TASK_GETRI] = {0.5, 0.35, 1},    [TASK_POTRF] = {0.6, 0.4, 1},    [TASK_POTRS] = {0.8, 0.5, 1},
       [TASK_POSV] = {0.7, 0.4, 2},      [TASK_POTRI] = {0.6, 0.15, 0.6}, [TASK_TRTRS] = {0.8, 0.5, 0.5},
       [TASK_TRTRI] = {0.6, 0.15, 0.5},  [TASK_GEQRF] = {0.25, 0.2, 5},   [TASK_ORGQR] = {0.35, 0.3, 1.5},

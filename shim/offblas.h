@@ -61,6 +61,10 @@ const char *offblas_version(void);
 /* The number of calls that have run on a GPU so far. */
 int64_t offblas_gpu_calls(void);
 
+/* For a program that loads OffBLAS with dlopen. That takes the BLAS libraries that are loaded already;
+ * this also takes later ones, as preloading does. Returns 0 if it cannot. */
+int offblas_intercept(void);
+
 /* Keeps the report's figures from now on, as OFFBLAS_REPORT does, but writes nothing at exit. */
 void offblas_keep_figures(void);
 
@@ -70,6 +74,9 @@ size_t offblas_report(char *text, size_t size);
 /* Starts the GPU and returns, as a line of text each, what was found, what is missing, the CPU BLAS,
  * and the sizes from which the GPU wins. It fills `text` as offblas_report does. */
 size_t offblas_describe(char *text, size_t size);
+
+/* Removes the cached calibration. Returns 0, or -1 with errno set. */
+int offblas_forget_calibration(void);
 
 /* Starts the GPU and measures its limits for the precision 's', 'd', 'c' or 'z': the link with copies
  * running both ways, in bytes a second, and gemm on resident data, in flop/s. */

@@ -9,3 +9,6 @@ argument serve_level3(const binding *b, const call *c, thread_state *state);
 /* These two return false if the call is to be passed on as it is. */
 bool serve_lapack(const binding *b, const call *c, thread_state *state);
 bool serve_copy(const binding *b, const call *c);
+
+/* Whether the latest sizeable LAPACK call ran on the GPU. */
+bool serve_lapack_is_on_gpu(void);

@@ -2,12 +2,11 @@
  * and that can take far longer than the GPU's solve. Our threads share such copies out. */
 #include "gpu/crew.h"
 #include "shim/serve.h"
-#include "shim/tally.h"
 #include "shim/threads.h"
 
 #include <string.h>
 
-enum { SHORTEST = 1024, NARROWEST_STRIDE = 512, FEWEST_THREADS = 4, MOST_THREADS = 14 };
+enum { SHORTEST = 2000, NARROWEST_STRIDE = 512, FEWEST_THREADS = 4, MOST_THREADS = 14 };
 
 typedef struct {
   job job;
@@ -43,13 +42,14 @@ bool serve_copy(const binding *b, const call *c) {
   copy work = {.from = (const char *)call_word(c, ARG_A), .to = (char *)call_word(c, ARG_B), .count = count,
                .size = size, .from_step = steps[0] * size, .to_step = steps[1] * size};
 
-  /* Only in a run of adjoining rows, where the threads stay awake, and only once they exist. */
+  /* Only in a run of adjoining rows, where the threads stay awake, and only while LAPACK's work is
+   * on the GPU: otherwise the provider's threads are spinning on the same cores. */
   const uintptr_t strided = call_word(c, steps[0] > 1 ? ARG_A : ARG_B);
   const bool is_in_run = strided == expected;
   expected = strided + (uintptr_t)size;
   const bool overlaps = work.from < work.to + (count - 1) * work.to_step + size &&
                         work.to < work.from + (count - 1) * work.from_step + size;
-  const int threads = is_in_run && !overlaps && tally_gpu_calls() ? (int)min64(threads_allowed(b->provider), MOST_THREADS) : 0;
+  const int threads = is_in_run && !overlaps && serve_lapack_is_on_gpu() ? (int)min64(threads_allowed(b->provider), MOST_THREADS) : 0;
   if (threads < FEWEST_THREADS)
     return false;
   crew_begin(threads);

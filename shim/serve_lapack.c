@@ -10,6 +10,10 @@
 
 static const argument lengths[] = {ARG_LWORK, ARG_LRWORK, ARG_LIWORK};
 
+static _Atomic bool is_on_gpu;
+
+bool serve_lapack_is_on_gpu(void) { return is_on_gpu; }
+
 /* Whether the workspaces are as long as LAPACK documents. */
 static bool has_workspace(const call *c, const task *t) {
   int64_t least[3];
@@ -97,6 +101,8 @@ bool serve_lapack(const binding *b, const call *c, thread_state *state) {
   cpu_is_inside = false; /* on the CPU, its level-3 calls may still be offloaded */
   entry.on_gpu = entry.reason == REASON_NONE;
   entry.cpu_seconds = d.cpu_seconds;
+  if (entry.flops > 1e7)
+    is_on_gpu = entry.on_gpu;
   if (!entry.on_gpu) {
     const signature *outer = forwarding;
     forwarding = c->signature;

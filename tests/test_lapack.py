@@ -21,7 +21,7 @@ def test_every_routine(vendor, n):
         names = (REAL if letter in "sd" else COMPLEX).split()
         for name in names + (["gesdd", "gesvd"] if vendor == "cuda" else []):
             figures = outcome.report["routines"][letter + name]
-            assert (name, figures["gpu_calls"] > 0, figures["cpu_calls"]) == (name, True, 0)
+            assert figures["gpu_calls"] > 0 == figures["cpu_calls"], (name, figures["cpu_reasons"])
 
 
 def test_hard_matrices_come_out_as_on_the_cpu():
@@ -70,8 +70,8 @@ def test_strided_copies_are_exact():
     script = """
 import numpy as np
 for dtype in 'dD':
-    g = np.random.rand(1100, 1100).astype(dtype)
-    a = g + g.T + 2200 * np.eye(1100)
+    g = np.random.rand(2000, 2000).astype(dtype)
+    a = g + g.T + 4000 * np.eye(2000)
     first, second = np.linalg.cholesky(a), np.linalg.cholesky(a)
     assert np.allclose(first @ (first.T @ g[0]), a @ g[0]) and (first == second).all()"""
     assert python(script).offloaded("zpotrf") == 2

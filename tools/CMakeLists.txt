@@ -1,5 +1,3 @@
-include(GNUInstallDirs)
-
 file(GLOB PROBLEM_SOURCES CONFIGURE_DEPENDS problem/*.c)
 add_library(problem STATIC ${PROBLEM_SOURCES})
 target_compile_options(problem PRIVATE -O3 -fcx-limited-range)

@@ -4,6 +4,9 @@
 #include <stdint.h>
 
 int command_bench(int count, char **arguments);
+int command_calibrate(int count, char **arguments);
+int command_info(int count, char **arguments);
+int command_run(int count, char **arguments);
 int command_selftest(int count, char **arguments);
 
 /* Prints a message, and exits with status 2. */
@@ -19,5 +22,8 @@ const char *command_library(void);
 
 /* Loads that library. */
 void *command_open_library(void);
+
+/* Prints what the library finds on this machine, with a remedy for each problem. */
+void command_describe(void *library);
 
 double command_free_memory(void);

@@ -136,7 +136,7 @@ def version_script(standard: list[str]) -> str:
     """The standard names need a version after the first, for fallback/hook.c to hide them."""
     listed = "".join(f"    {name};\n" for name in standard)
     return (
-        "OFFBLAS_0 {\n  global: offblas_*; __gmon_start__;\n  local: *;\n};\n"
+        "OFFBLAS_0 {\n  global: offblas_*; __gmon_start__; __asan_default_options;\n  local: *;\n};\n"
         f"OFFBLAS_BLAS_0 {{\n  global:\n{listed}}};\n"
     )
 

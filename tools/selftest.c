@@ -62,6 +62,11 @@ int command_selftest(int count, char **arguments) {
   if (t.oracle.must_offload)
     setenv("OFFBLAS_MODE", "gpu", 1);
   t.oracle.library = command_open_library();
+  if (!count) {
+    command_describe(t.oracle.library);
+    if (((int (*)(char, double *, double *))dlsym(t.oracle.library, "offblas_measure_gpu"))('s', &(double){0}, &(double){0}))
+      command_fail("there is no GPU to test");
+  }
   const double began = clock_seconds();
   const int64_t total = t.workload.count ? (int64_t)t.workload.count : t.count;
   int64_t failures = 0;

@@ -27,7 +27,7 @@ for (name, flags), dtype, n in itertools.product(CALLS, "fdD", (45, 420)):
         arguments += [] if result is b else [one, c.ctypes, size]
         getattr(blas, {"f": "s", "d": "d", "D": "z"}[dtype] + name + "_")(*arguments)
         # Which part of a complex number turns to NaN depends on how its product is written.
-        # OpenBLAS's strsm, on which the fake computes, also gives NaN for some of Netlib's Infs.
-        exact = dtype == "d" or (dtype == "f" and name != "trsm")
+        # Solves also differ among providers in whether a value that is not finite is Inf or NaN.
+        exact = dtype != "D" and name != "trsm"
         kinds = np.isfinite(result) + 2 * (np.isnan(result) & exact)
         print(name, flags, dtype, n, operand, value, zlib.crc32(kinds.tobytes()))

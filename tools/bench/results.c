@@ -55,8 +55,10 @@ void results_begin(const results *r) {
     cell(r, width_of(r, column), "%s ms", r->labels[column]);
     cell(r, NARROW, "%s%s", r->csv ? r->labels[column] : "", r->csv ? " ratio" : "ratio");
   }
-  if (r->decisions)
+  if (r->decisions) {
     cell(r, NARROW, "/best");
+    cell(r, NARROW, "choice");
+  }
   end_row();
 }
 
@@ -115,8 +117,12 @@ void results_add(results *r, const problem *p, const timing *timings, double flo
       r->totals[column][1] += ours * p->calls;
     }
   }
-  if (r->decisions)
-    ratio_cell(r, &r->over_best, ours / fmin(seconds_of(&timings[1]), seconds_of(&timings[2])));
+  if (r->decisions) {
+    const double best = fmin(seconds_of(&timings[1]), seconds_of(&timings[2]));
+    ratio_cell(r, &r->over_best, ours / best);
+    /* Free of the noise of timing the same side twice. */
+    ratio_cell(r, &r->choice, seconds_of(&timings[timings->on_gpu ? 1 : 2]) / best);
+  }
   end_row();
 }
 
@@ -135,5 +141,7 @@ void results_end(const results *r) {
   if (summarise(out, r->labels[0], "floor", &r->over_floor))
     fputc('\n', out);
   if (summarise(out, r->labels[0], "the better side", &r->over_best))
+    fputc('\n', out);
+  if (summarise(out, "the chosen side", "the better side", &r->choice))
     fputc('\n', out);
 }

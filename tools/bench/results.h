@@ -16,7 +16,7 @@ typedef struct {
   bool decisions; /* columns 1 and 2 are OffBLAS held to the GPU and to the CPU */
   const char *labels[MOST_CONTESTANTS];
   int columns; /* the first is OffBLAS */
-  spread ratios[MOST_CONTESTANTS], over_floor, over_best;
+  spread ratios[MOST_CONTESTANTS], over_floor, over_best, choice;
   double totals[MOST_CONTESTANTS][2]; /* seconds times calls: theirs and ours, over the same rows */
 } results;
 

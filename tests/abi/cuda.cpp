@@ -1,0 +1,39 @@
+#include "gpu/cuda.h"
+#include "gpu/vendor.h"
+#include "tests/abi/agree.hpp"
+
+#include <cublas_v2.h>
+#include <cuda.h>
+#include <cusolverDn.h>
+
+#define X(field, cuda, hip, parameters) AGREE(cuda, parameters)
+RUNTIME_CALLS(X)
+AGREE(cuDevicePrimaryCtxRetain, (void **, int))
+AGREE(cuCtxPushCurrent_v2, (void *))
+AGREE(cuCtxPopCurrent_v2, (void **))
+AGREE(cuDeviceGetAttribute, (int *, int, int))
+AGREE(cuMemcpy2DAsync_v2, (void *, void *))
+
+static_assert(sizeof(cuda_copy_2d) == sizeof(CUDA_MEMCPY2D));
+EQUAL(offsetof(cuda_copy_2d, from.type), offsetof(CUDA_MEMCPY2D, srcMemoryType))
+EQUAL(offsetof(cuda_copy_2d, from.host), offsetof(CUDA_MEMCPY2D, srcHost))
+EQUAL(offsetof(cuda_copy_2d, to.device), offsetof(CUDA_MEMCPY2D, dstDevice))
+EQUAL(offsetof(cuda_copy_2d, to.pitch), offsetof(CUDA_MEMCPY2D, dstPitch))
+EQUAL(offsetof(cuda_copy_2d, height), offsetof(CUDA_MEMCPY2D, Height))
+
+EQUAL(RUNTIME_OUT_OF_MEMORY, CUDA_ERROR_OUT_OF_MEMORY)
+EQUAL(RUNTIME_NO_DEVICE, CUDA_ERROR_NO_DEVICE)
+EQUAL(RUNTIME_NOT_READY, CUDA_ERROR_NOT_READY)
+EQUAL(RUNTIME_STREAM_NON_BLOCKING, CU_STREAM_NON_BLOCKING)
+EQUAL(RUNTIME_EVENT_NO_TIMING, CU_EVENT_DISABLE_TIMING)
+EQUAL(RUNTIME_CAPTURE_RELAXED, CU_STREAM_CAPTURE_MODE_RELAXED)
+EQUAL(CUDA_HOST_MEMORY, CU_MEMORYTYPE_HOST)
+EQUAL(CUDA_DEVICE_MEMORY, CU_MEMORYTYPE_DEVICE)
+EQUAL(CUDA_CAPABILITY_MAJOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
+EQUAL(CUDA_CAPABILITY_MINOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)
+EQUAL(CUDA_BLAS_DEFAULT, CUBLAS_DEFAULT_MATH)
+EQUAL(CUDA_BLAS_PEDANTIC, CUBLAS_PEDANTIC_MATH)
+EQUAL(CUDA_REAL_32, CUDA_R_32F)
+EQUAL(CUDA_REAL_64, CUDA_R_64F)
+EQUAL(CUDA_COMPLEX_32, CUDA_C_32F)
+EQUAL(CUDA_COMPLEX_64, CUDA_C_64F)

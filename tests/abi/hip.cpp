@@ -1,0 +1,26 @@
+#include "gpu/hip.h"
+#include "gpu/vendor.h"
+#include "tests/abi/agree.hpp"
+
+#define __HIP_PLATFORM_AMD__
+#define __HIP_DISABLE_CPP_FUNCTIONS__
+#include <hip/hip_runtime_api.h>
+
+#define X(field, cuda, hip, parameters) AGREE(hip, parameters)
+RUNTIME_CALLS(X)
+AGREE(hipGetDevice, (int *))
+AGREE(hipSetDevice, (int))
+AGREE(hipGetDeviceProperties, (void *, int))
+AGREE(hipMemcpy2DAsync, (void *, size_t, const void *, size_t, size_t, size_t, int, void *))
+
+static_assert(sizeof(hipDeviceProp_t) <= HIP_PROPERTIES_ROOM);
+static_assert(offsetof(hipDeviceProp_t, gcnArchName) >= HIP_NAME_AND_UUID);
+
+EQUAL(RUNTIME_OUT_OF_MEMORY, hipErrorOutOfMemory)
+EQUAL(RUNTIME_NO_DEVICE, hipErrorNoDevice)
+EQUAL(RUNTIME_NOT_READY, hipErrorNotReady)
+EQUAL(RUNTIME_STREAM_NON_BLOCKING, hipStreamNonBlocking)
+EQUAL(RUNTIME_EVENT_NO_TIMING, hipEventDisableTiming)
+EQUAL(RUNTIME_CAPTURE_RELAXED, hipStreamCaptureModeRelaxed)
+EQUAL(HIP_HOST_TO_DEVICE, hipMemcpyHostToDevice)
+EQUAL(HIP_DEVICE_TO_HOST, hipMemcpyDeviceToHost)

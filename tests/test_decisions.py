@@ -1,0 +1,164 @@
+"""The cost model, its cache and the settings. The fake multiplies far faster than Netlib's BLAS."""
+
+import json
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from harness import NETLIB, check_rows, offblas, python, run
+
+# Runs products of the given sizes, and prints a digest of the results and what the process then holds.
+PRODUCTS = f"""
+import ctypes, hashlib, json, os, random, sys
+blas, digest = ctypes.CDLL('{NETLIB}'), hashlib.sha256()
+random.seed(1)
+for word in sys.argv[1:]:
+    n, times = map(int, word.split('x'))
+    a, c = (ctypes.c_double * n**2)(*(random.random() for _ in range(n * n))), (ctypes.c_double * n**2)()
+    for _ in range(times):
+        blas.cblas_dgemm(102, 111, 111, n, n, n, ctypes.c_double(1), a, n, a, n, ctypes.c_double(0), c, n)
+        digest.update(c)
+loaded = 'libcuda' in open('/proc/self/maps').read() or 'libfake' in open('/proc/self/maps').read()
+print(json.dumps([digest.hexdigest(), len(os.listdir('/proc/self/task')), loaded]))"""
+LONG_LOOP = ["8x3", "400x150", "8x2"]
+
+
+def products(*sizes, **options):
+    outcome = python(PRODUCTS, *sizes, mode=options.pop("mode", None), **options)
+    assert outcome.stderr == ""
+    return outcome.report, *json.loads(outcome.stdout)
+
+
+def test_a_short_script_starts_nothing(tmp_path):
+    report, _, threads, loaded = products("8x1000", "200x3", XDG_CACHE_HOME=tmp_path)
+    assert report["cpu_reasons"] == {"too small": 1000, "start-up not repaid": 3}
+    assert (threads, loaded, list(tmp_path.iterdir())) == (1, False, [])
+
+
+def test_a_long_loop_moves_to_the_gpu_and_repeats_bit_for_bit(tmp_path):
+    first, digest, _, _ = products(*LONG_LOOP, XDG_CACHE_HOME=tmp_path)
+    sizes = first["routines"]["dgemm"]["sizes"]
+    assert sizes["0-63"]["cpu_reasons"] == {"too small": 5}
+    assert list(sizes["256-1023"]["cpu_reasons"]) == ["start-up not repaid"]
+    assert first["gpu_calls"] > 10
+    assert first["gpu_bytes"] == first["gpu_calls"] * 2 * 400 * 400 * 8
+    assert min(first[key] for key in ("seconds_saved", "gpu_seconds", "cpu_seconds")) > 0
+    cached = {path: path.read_bytes() for path in (tmp_path / "offblas").iterdir()}
+    again, same, _, _ = products(*LONG_LOOP, XDG_CACHE_HOME=tmp_path, FAKE_GPU_START_MS=1500)
+    assert (same, again["gpu_calls"]) == (digest, first["gpu_calls"])
+    assert {path: path.read_bytes() for path in (tmp_path / "offblas").iterdir()} == cached
+
+
+def test_a_forced_gpu_gives_the_same_bits_at_any_point():
+    script = """
+import numpy as np
+a = np.random.rand(700, 700)
+first = a @ a
+np.ones((1500, 900)) @ np.ones((900, 1300))
+assert (a @ a == first).all()"""
+    assert python(script).report["gpu_calls"] == 3
+
+
+def test_a_cache_that_is_shared_damaged_or_unwritable_is_harmless(tmp_path):
+    def wins(folder):
+        outcome = offblas("info", mode=None, XDG_CACHE_HOME=folder, OFFBLAS_CPU_BLAS=NETLIB)
+        assert "dgemm: the GPU wins from" in outcome.stdout
+        assert outcome.stderr == ""
+        return outcome.stdout
+
+    with ThreadPoolExecutor(2) as pool:
+        assert len(set(pool.map(wins, [tmp_path] * 2))) == 1
+    files = sorted((tmp_path / "offblas").iterdir())
+    for i, path in enumerate(files):
+        path.write_bytes([b"", b"\xff" * 24, path.read_bytes()[:20], files[-1].read_bytes()][i % 4])
+    assert wins(tmp_path) == wins(tmp_path)
+    wins("/proc/no/such/folder")
+
+
+def test_calibrate_measures_again(tmp_path):
+    options = {"mode": None, "XDG_CACHE_HOME": tmp_path, "OFFBLAS_CPU_BLAS": NETLIB}
+    offblas("info", **options)
+    before = {path.read_bytes() for path in (tmp_path / "offblas").iterdir()}
+    (tmp_path / "offblas/notes.txt").write_text("mine")
+    assert "the GPU wins from" in offblas("calibrate", **options).stdout
+    after = {path.read_bytes() for path in (tmp_path / "offblas").iterdir()}
+    assert b"mine" in after
+    assert len(before & after) <= 1  # which GPU it is
+
+
+@pytest.mark.parametrize(
+    ("limit", "settings", "helped"),
+    [
+        ("", {}, len(os.sched_getaffinity(0)) > 1),
+        ("", {"OMP_NUM_THREADS": 1}, False),
+        ("", {"OPENBLAS_NUM_THREADS": 1}, False),
+        ("os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])", {}, False),
+        ("threadpoolctl.threadpool_limits(1)", {}, False),
+    ],
+)
+def test_our_threads_keep_to_the_limits_and_sleep_when_idle(limit, settings, helped):
+    script = f"""
+import glob, os, time, numpy as np, threadpoolctl
+{limit}
+np.ones((900, 900)) @ np.ones((900, 900))
+time.sleep(0.3)
+print(*(open(path).read().split()[2] for path in glob.glob('/proc/self/task/*/stat')
+        if '(offblas)' in open(path).read()))"""
+    outcome = python(script, **settings)
+    assert (set(outcome.stdout.split()), outcome.report["gpu_calls"]) == ({"S"} if helped else set(), 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "choices"),
+    [
+        ("OFFBLAS_MOED", "gpu", "OFFBLAS_MODE"),
+        ("OFFBLAS_KERNELS", "ours", "auto, vendor, builtin"),
+        ("OFFBLAS_DEVICE_MEMORY", "512", "512M"),
+        ("OFFBLAS_DEVICE_MEMORY", "1,5G", "512M"),
+        ("OFFBLAS_DEVICE_MEMORY", "-1G", "512M"),
+        ("OFFBLAS_DEVICES", "0-3", "all"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_the_default(name, value, choices):
+    (line,) = check_rows([{"routine": "dgemm", "n": 9}], **{name: value}).stderr.splitlines()
+    assert name in line
+    assert choices in line.split("Choices")[1]
+
+
+@pytest.mark.parametrize("cap", ["0.5M", " 512 kb\r\n", '"512KiB"', "524288"])
+def test_settings_read_as_people_type_them(cap):
+    script = "import numpy as np; np.ones((400, 400)) @ np.ones((400, 400))"
+    outcome = python(script, mode=" GPU\r", offblas_device_memory=cap)
+    assert (outcome.stderr, outcome.report["gpu_calls"]) == ("", 1)
+    assert outcome.report["gpu_bytes"] > 3 * 400 * 400 * 8  # so the cap applied
+
+
+def test_the_report_as_a_table_and_when_nothing_was_seen(tmp_path):
+    script = "import numpy as np; np.ones((99, 99)) @ np.ones((99, 99))"
+    lines = python(script, OFFBLAS_REPORT=1, mode="cpu").stderr.splitlines()
+    assert lines[2].split()[:3] == ["dgemm", "64-255", "0"]
+    assert lines[2].endswith("OFFBLAS_MODE=cpu (1)")
+    assert "linked statically" in python("pass", OFFBLAS_REPORT="yes").stderr
+    assert "linked statically" in python("pass").report["note"]
+    assert "cannot write /no/such" in python(script, OFFBLAS_REPORT="/no/such/file").stderr
+    moved = python("import os; os.chdir('/'); print(os.getpid())", OFFBLAS_REPORT="%p.json", cwd=tmp_path)
+    assert (tmp_path / f"{moved.stdout.strip()}.json").exists()
+
+
+def test_a_programs_name_stays_text_in_the_report(tmp_path):
+    name = 'a"b\\c\n'
+    (tmp_path / name).symlink_to("/bin/true")
+    assert run(tmp_path / name).report["program"] == name
+
+
+def test_the_log_replays(tmp_path):
+    log = tmp_path / "log"
+    calls = offblas("selftest", "--count", 200, "--largest", 20, OFFBLAS_LOG=log).report
+    lines = log.read_text().splitlines()
+    assert len(lines) == calls["gpu_calls"] + calls["cpu_calls"] == 200
+    log.write_text("\n".join(lines[::4]))
+    again = tmp_path / "again"
+    offblas("bench", "--replay", log, "-i", 1, mode="cpu", gpu=None, OFFBLAS_LOG=again)
+    assert {line.split(" --alpha")[0] for line in again.read_text().splitlines()} == {
+        line.split(" --alpha")[0] for line in lines[::4]
+    }

@@ -1,0 +1,156 @@
+"""Back ends, kernels, several GPUs and MPI."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import (
+    BUILD,
+    DEBIAN,
+    LIBRARY,
+    REAL_GPU,
+    ROOT,
+    TESTS,
+    check_rows,
+    fake_only,
+    offblas,
+    python,
+    real_only,
+    run,
+)
+
+LARGE = {"m": 96, "n": 400000, "k": 96, "beta": 1}
+SMALL = [{"routine": "dgemm", "n": 50}, {"routine": "dtrsm", "n": 150}]
+
+
+@fake_only
+@pytest.mark.parametrize("count", [2, 8])
+def test_a_large_call_is_spread_over_devices(count):
+    options = {"FAKE_GPU_DEVICES": count, "OFFBLAS_DEVICES": "all"}
+    figures = check_rows([{"routine": "dgemm", **LARGE}], **options).fake
+    assert min(figures["launches"][:count]) > 0
+    assert figures["most_pinned"] <= 256 * 2**20
+
+
+def test_one_device_named_twice_serves_every_kind_of_routine():
+    rows = [
+        {"routine": "dtrsm", "m": 200, "n": 50000},
+        {"routine": "dtrmm", "side": "R", "m": 300000, "n": 30},
+        {"routine": "dsyrk", "n": 4500, "k": 20, "beta": 1},
+        {"routine": "dgemm_batch_strided", "n": 30, "batch": 7000},
+    ]
+    assert check_rows(rows, OFFBLAS_DEVICES="0,0").report["gpu"].count("cuda:0") == 2
+
+
+@fake_only
+def test_only_the_named_devices_are_used():
+    options = {"FAKE_GPU_DEVICES": 4, "OFFBLAS_DEVICES": " 1, 3, 9"}
+    outcome = check_rows([{"routine": "sgemm", **LARGE}], **options)
+    assert [count > 0 for count in outcome.fake["launches"][:4]] == [False, True, False, True]
+    assert "names device 9" in outcome.report["gpu_problem"]
+
+
+@fake_only
+@pytest.mark.parametrize(
+    "ranks",
+    [
+        {"OMPI_COMM_WORLD_LOCAL_RANK": 5, "OMPI_COMM_WORLD_LOCAL_SIZE": 8},
+        {"MPI_LOCALRANKID": 5, "MPI_LOCALNRANKS": 8},
+        {"SLURM_LOCALID": 5, "SLURM_STEP_TASKS_PER_NODE": "8(x2),3"},
+    ],
+)
+def test_a_rank_takes_its_device_and_its_share(ranks):
+    memory = 32 * 2**20
+    options = {"FAKE_GPU_DEVICES": 4, "FAKE_GPU_MEMORY": memory, **ranks}
+    outcome = check_rows([{"routine": "dgemm", "n": 1200}], **options)
+    assert outcome.report["gpu"].startswith("cuda:1 ")
+    assert outcome.fake["most_device"] <= memory / 4
+    threads = re.search(r"(\d+) threads", offblas("info", **options).stdout)[1]
+    assert int(threads) <= max(1, os.cpu_count() // 8)
+
+
+def test_scalapack_with_four_ranks(tmp_path):
+    tester = DEBIAN / "scalapack/openmpi-tests/xdlu"
+    shutil.copy(TESTS / "clients/LU.dat", tmp_path)
+    command = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "btl", "self,vader"]
+    command += ["-n", 4, "-x", f"LD_PRELOAD={LIBRARY}", tester]
+    options = {"OFFBLAS_REPORT": tmp_path / "%p.json", "LD_LIBRARY_PATH": DEBIAN}
+    outcome = run(*command, preload=False, cwd=tmp_path, OPENBLAS_NUM_THREADS=1, **options)
+    assert re.search(r" 4 tests completed and passed residual checks", outcome.stdout)
+    reports = [json.loads(path.read_text()) for path in tmp_path.glob("*.json")]
+    assert [report["routines"]["dgemm"]["gpu_calls"] > 0 for report in reports] == [True] * 4
+
+
+@fake_only
+def test_backend_chooses_where_both_vendors_are_present():
+    both = {"LD_LIBRARY_PATH": BUILD / "tests/hip"}
+    assert check_rows(SMALL, **both).report["gpu"].startswith("cuda:0")
+    assert check_rows(SMALL, OFFBLAS_BACKEND="HIP", **both).report["gpu"].startswith("hip:0")
+    assert check_rows(SMALL, gpu="hip").report["gpu_problem"] == ""
+
+
+@fake_only
+def test_a_card_that_rocblas_lacks_gets_the_built_in_kernels():
+    report = check_rows(SMALL, gpu="hip", FAKE_GPU_GFX="gfx1103").report
+    assert report["gpu"].endswith("built-in kernels")
+    assert "no kernels for gfx1103" in report["gpu_problem"]
+    unknown = check_rows(SMALL, "--anywhere", gpu="hip", FAKE_GPU_GFX="gfx803").report
+    assert unknown["cpu_reasons"] == {"no GPU": 2}
+
+
+@fake_only
+def test_kernels_can_be_forced_either_way():
+    rows = [*SMALL, {"routine": "strmm_batch", "n": 9, "batch": 20}]
+    assert check_rows(rows, OFFBLAS_KERNELS="vendor").fake["builtin_launches"] == 0
+    assert check_rows(rows).fake["builtin_launches"] == 1
+    figures = check_rows(rows, OFFBLAS_KERNELS="builtin").fake
+    assert figures["builtin_launches"] == figures["launches"][0]
+
+
+@real_only
+def test_built_in_kernels_load_no_cublas():
+    script = """
+import numpy as np
+assert (np.ones((99, 99)) @ np.ones((99, 99)))[3, 3] == 99
+assert 'cublas' not in open('/proc/self/maps').read()"""
+    assert python(script, OFFBLAS_KERNELS="builtin").report["gpu_calls"] == 1
+
+
+@real_only
+@pytest.mark.parametrize("tool", ["memcheck", "racecheck"])
+def test_compute_sanitizer_finds_nothing(tool):
+    command = ["compute-sanitizer", "--tool", tool, "--error-exitcode", 1, BUILD / "offblas"]
+    command += ["selftest", "--count", 120, "--largest", 200]
+    outcome = run(*command, preload=False, OFFBLAS_KERNELS="builtin")
+    assert "120 of 120 calls passed" in outcome.stdout
+
+
+@fake_only
+def test_amd_code_objects_are_built():
+    for target in "gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1201":
+        path = BUILD / f"generated/kernels/kernels_{target}_3"
+        listing = subprocess.check_output(["readelf", "-hsW", path], text=True)
+        assert all(word in listing for word in ("AMD GPU", "product.kd", "solve.kd"))
+        assert path.read_bytes() in LIBRARY.read_bytes()
+
+
+@fake_only
+@pytest.mark.parametrize("vendor", ["cuda", "hip"])
+def test_our_declarations_agree_with_the_vendors_headers(vendor):
+    headers = Path("/usr/local/cuda/include" if vendor == "cuda" else "/usr/include")
+    if not headers.is_dir():
+        pytest.skip("the CUDA toolkit is not installed")
+    command = ["g++", "-std=c++17", "-fsyntax-only", f"-I{ROOT}", f"-I{headers}"]
+    subprocess.run([*command, TESTS / f"abi/{vendor}.cpp"], check=True)
+
+
+@pytest.mark.skipif(REAL_GPU or "TEST_HIP_RUNTIME" not in os.environ, reason="needs a ROCm 6 runtime")
+def test_the_real_hip_runtime_loads_and_finds_no_device():
+    options = {"gpu": None, "ROCM_PATH": os.environ["TEST_HIP_RUNTIME"]}
+    outcome = check_rows(SMALL, "--anywhere", **options)
+    assert "libamdhip64.so.7 sees no device" in outcome.report["gpu_problem"]
+    assert outcome.stderr == ""

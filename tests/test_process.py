@@ -1,0 +1,199 @@
+"""A program gives the right answer and exits normally, whatever it does around its BLAS calls."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from harness import (
+    BUILD,
+    DEBIAN,
+    LINK,
+    NETLIB,
+    REAL_GPU,
+    TESTS,
+    compile_to,
+    fake_only,
+    needs_debian_programs,
+    python,
+    real_only,
+    run,
+)
+
+SOURCE = TESTS / "programs/life.c"
+
+
+@pytest.fixture(scope="module")
+def life(tmp_path_factory):
+    return compile_to(tmp_path_factory.mktemp("life") / "life", "gcc", "-fopenmp", SOURCE, *LINK)
+
+
+def live(program, *arguments, **options):
+    outcome = run(program, *arguments, preload=False, OPENBLAS_NUM_THREADS=2, **options)
+    assert outcome.stderr == ""
+    return outcome
+
+
+@pytest.mark.parametrize("devices", ["0", "0,0,0"])
+def test_64_threads_beside_dlopen_and_dlclose(life, devices):
+    outcome = live(life, "threads", NETLIB, OFFBLAS_DEVICES=devices)
+    assert (outcome.report["gpu_calls"], outcome.report["cpu_calls"]) == (384, 0)
+
+
+def test_64_threads_left_to_choose(life):
+    outcome = live(life, "threads", DEBIAN / "blas64/libblas64.so.3", mode=None, OFFBLAS_CPU_BLAS=NETLIB)
+    assert outcome.report["gpu_calls"] + outcome.report["cpu_calls"] == 384
+
+
+def test_openmp_region(life):
+    assert live(life, "openmp").report["gpu_calls"] == 64
+
+
+def test_fork_before_during_and_after_start_up(life, tmp_path):
+    path = tmp_path / "report.json"
+    outcome = live(life, "forks", FAKE_GPU_START_MS=300, OFFBLAS_REPORT=path, OFFBLAS_CPU_BLAS=NETLIB)
+    assert outcome.stdout == "1" + "0" * (len(outcome.stdout) - 1)
+    children = [json.loads(other.read_text()) for other in tmp_path.glob("report.json.*")]
+    assert len(children) == len(outcome.stdout) > 5
+    assert sum(child["cpu_reasons"] == {"forked": 1} for child in children) == len(children) - 1
+    assert json.loads(path.read_text())["cpu_calls"] == 0
+
+
+@pytest.mark.parametrize("milliseconds", [50, 1500])
+def test_exit_during_start_up_or_a_call(life, milliseconds):
+    outcome = live(life, "exit", milliseconds, FAKE_GPU_START_MS=300, OFFBLAS_CPU_BLAS=NETLIB)
+    assert outcome.report["gpu_calls"] > 0 or milliseconds < 300 or REAL_GPU
+
+
+def test_calls_from_a_constructor_and_an_exit_handler(life):
+    report = live(life, "edges").report
+    assert (report["gpu_calls"], report["cpu_reasons"]) == (2, {"exiting": 1})
+
+
+def test_exec(life):
+    assert live(life, "exec").report["gpu_calls"] == 1
+
+
+def test_our_threads_take_no_signals(life):
+    assert live(life, "signals", OFFBLAS_CPU_BLAS=NETLIB).report["gpu_calls"] == 1
+
+
+def test_resources_stay_flat(life):
+    calls = 100000 if REAL_GPU else 10000
+    outcome = live(life, "endurance", calls)
+    early, late = ([int(word) for word in line.split()] for line in outcome.stdout.splitlines())
+    print("resident KiB, descriptors, threads, free device bytes:", early, late)
+    assert outcome.report["gpu_calls"] == calls
+    assert late[0] - early[0] < 1024
+    assert late[1:] == early[1:]
+
+
+@fake_only
+def test_device_memory_is_given_back_when_idle(life):
+    assert live(life, "once").fake["device_at_exit"] > 0
+    assert live(life, "idle").fake["device_at_exit"] == 0
+
+
+@fake_only
+def test_host_built_with_asan(tmp_path):
+    sources = ["-fsanitize=address", TESTS / "clients/products.f90", NETLIB]
+    program = compile_to(tmp_path / "a", "gfortran", *sources)
+    assert run(program, ASAN_OPTIONS="detect_leaks=0").report["gpu_calls"] == 3
+
+
+def test_python_multiprocessing_and_ctrl_c():
+    script = """
+import multiprocessing, os, signal, threading, numpy as np
+a = np.ones((300, 300))
+def square(_):
+    return (a @ a)[0, 0]
+assert square(0) == 300
+with multiprocessing.get_context('fork').Pool(2) as pool:
+    assert pool.map(square, range(4)) == [300] * 4
+threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+try:
+    while True:
+        square(0)
+except KeyboardInterrupt:
+    print(square(0))"""
+    outcome = python(script)
+    assert (outcome.stdout, outcome.report["cpu_calls"]) == ("300.0\n", 0)
+
+
+def test_r_mclapply():
+    needs_debian_programs()
+    script = """a <- matrix(1, 200, 200); f <- function(i) (a %*% a)[1, 1]
+        stopifnot(f(0) == 200, unlist(parallel::mclapply(1:4, f, mc.cores = 2)) == 200)"""
+    assert run("Rscript", "-e", script).offloaded("dgemm") == 1
+
+
+@fake_only
+@pytest.mark.parametrize("vendor", ["cuda", "hip"])
+def test_the_threads_current_device_is_kept(vendor):
+    script = """
+import ctypes, sys, numpy as np
+a, found = np.ones((99, 99)), ctypes.c_void_p()
+a @ a
+if sys.argv[1] == 'hip':
+    hip = ctypes.CDLL('libamdhip64.so.7')
+    hip.hipSetDevice(1), a @ a, hip.hipGetDevice(ctypes.byref(found))
+    assert found.value == 1
+else:
+    cuda, mine = ctypes.CDLL('libcuda.so.1'), ctypes.c_void_p()
+    cuda.cuDevicePrimaryCtxRetain(ctypes.byref(mine), 1), cuda.cuCtxPushCurrent_v2(mine)
+    a @ a, cuda.cuCtxPopCurrent_v2(ctypes.byref(found))
+    assert found.value == mine.value"""
+    assert python(script, vendor, gpu=vendor, FAKE_GPU_DEVICES=2).report["gpu_calls"] == 2
+
+
+@real_only
+@pytest.mark.parametrize("first", ["ours", "theirs"])
+def test_pytorch_and_cupy_as_neighbours(first):
+    script = """
+import sys, time, numpy as np
+a = np.ones((4000, 4000))
+def ours():
+    assert (a @ a)[5, 5] == 4000 and np.linalg.inv(2 * np.eye(600))[5, 5] == 0.5
+if sys.argv[1] == 'ours':
+    ours()
+import torch, cupy
+t, c = torch.ones(999, 999, device='cuda'), cupy.ones((999, 999))
+for _ in range(2):
+    assert (t @ t)[3, 3].item() == 999 == (c @ c)[3, 3].item()
+    ours()
+held = torch.cuda.mem_get_info()[0]
+time.sleep(2.5)
+assert torch.cuda.mem_get_info()[0] - held > 2**28
+mapped = {line.split()[-1] for line in open('/proc/self/maps') if 'libcublas.so' in line}
+assert len(mapped) == 1 and 'site-packages' in mapped.pop()"""
+    assert python(script, first).offloaded("dgemm") >= 2
+
+
+@pytest.mark.skipif(os.geteuid() != 0 or REAL_GPU, reason="makes a setgid program")
+def test_a_privileged_process_ignores_our_variables(life, tmp_path):
+    program = shutil.copy(life, tmp_path / "setgid")
+    os.chown(program, -1, 65534)
+    os.chmod(program, 0o2755)
+    outcome = run(program, preload=False, OFFBLAS_MODE="nonsense", OFFBLAS_CPU_BLAS="/no/such.so")
+    assert (outcome.report, outcome.stderr) == (None, "")
+
+
+@fake_only
+def test_no_library_is_loaded_from_the_working_directory(tmp_path):
+    for folder in tmp_path, tmp_path / "lib":
+        folder.mkdir(exist_ok=True)
+        (folder / "libcuda.so.1").symlink_to(BUILD / "tests/libfake.so")
+    script = "import numpy as np; np.ones((9, 9)) @ np.ones((9, 9))"
+    relative = dict.fromkeys(["VIRTUAL_ENV", "CONDA_PREFIX", "ROCM_PATH"], ".")
+    assert python(script, gpu=None, cwd=tmp_path, **relative).report["cpu_reasons"] == {"no GPU": 1}
+    found = python(script, gpu=None, CONDA_PREFIX=tmp_path, OFFBLAS_KERNELS="builtin")
+    assert found.report["gpu_calls"] == 1
+
+
+def test_threadpoolctl_sees_what_it_saw_before():
+    script = "import numpy, scipy.linalg, threadpoolctl; print(sorted(map(str, threadpoolctl.threadpool_info())))"
+    plain = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert "openblas" in plain
+    assert python(script).stdout == plain
