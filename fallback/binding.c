@@ -18,7 +18,8 @@ static provider *provider_through(void *handle, int first) {
     char name[PROVIDER_NAME];
     object o;
     provider_spell(name, spelled, "dgemm");
-    if (spellings[spelled].convention != CONVENTION_OFFBLAS && defining_object(&o, dlsym(handle, name)))
+    if (spellings[spelled].convention != CONVENTION_OFFBLAS &&
+        defining_object(&o, dlsym(handle, name)))
       return provider_open(&o, spelled);
   }
   return NULL;
@@ -50,7 +51,8 @@ static provider *default_provider(int first, const char *cpu_blas) {
 static binding resolve_export(const symbol *s, const char *cpu_blas) {
   void *next = dlsym(RTLD_NEXT, s->name);
   const binding *wrapped = binding_at(next);
-  binding found = {.real = wrapped ? wrapped->real : next, .provider = wrapped ? wrapped->provider : NULL};
+  binding found = {.real = wrapped ? wrapped->real : next,
+                   .provider = wrapped ? wrapped->provider : NULL};
   if (!next) {
     found.provider = default_provider(s->spelling, cpu_blas);
     found.real = found.provider ? provider_equivalent(found.provider, s) : NULL;
@@ -60,7 +62,8 @@ static binding resolve_export(const symbol *s, const char *cpu_blas) {
 }
 
 void binding_resolve(binding *b, const char *cpu_blas) {
-  /* Threads may race to here. They find the same, and none holds a lock while it calls the loader. */
+  /* Threads may race to here. They find the same, and none holds a lock while it calls the loader.
+   */
   const symbol *s = binding_is_export(b) ? &symbols[b - bindings] : b->symbol;
   binding found = {0};
   if (binding_is_export(b))
@@ -71,9 +74,9 @@ void binding_resolve(binding *b, const char *cpu_blas) {
   provider_lock();
   if (!b->resolved) {
     if (binding_is_export(b)) {
-      b->real = found.real;
       b->provider = p;
       b->symbol = s;
+      b->real = found.real;
     }
     b->serves = bits != 0;
     b->is_64 = p && p->spelling == s->spelling ? bits == 64 : spellings[s->spelling].suggests_64;

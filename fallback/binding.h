@@ -1,7 +1,8 @@
 /* A binding is one function of one provider, as the program reaches it through us.
  *
- * Each has a thunk that enters the shim with the binding's address. The first SYMBOLS thunks are our
- * own exports, which find their function at their first call; the load hook hands out the others. */
+ * Each has a thunk that enters the shim with the binding's address. The first SYMBOLS thunks are
+ * our own exports, which find their function at their first call; the load hook hands out the
+ * others. */
 #pragma once
 
 #include "fallback/provider.h"
@@ -16,7 +17,7 @@ typedef struct {
 } shortcut;
 
 typedef struct {
-  _Alignas(64) void *real; /* NULL if the provider lacks it */
+  _Alignas(64) void *_Atomic real; /* NULL if the provider lacks it. Written after the next two */
   provider *provider;
   const symbol *symbol;
   _Atomic bool resolved;
@@ -45,6 +46,6 @@ static inline bool binding_is_export(const binding *b) { return b - bindings < S
 /* What a program gets that brings no BLAS, best first. The list ends in NULL. */
 extern const char *const system_libraries[];
 
-/* Settles the function, the provider and the integer width. `cpu_blas` is the library to load if the
- * program has none, or NULL for the system's. With no BLAS at all, both pointers stay NULL. */
+/* Settles the function, the provider and the integer width. `cpu_blas` is the library to load if
+ * the program has none, or NULL for the system's. With no BLAS at all, both pointers stay NULL. */
 void binding_resolve(binding *b, const char *cpu_blas);

@@ -27,7 +27,8 @@ static struct {
 } hook;
 
 static binding *vacant_binding(void) {
-  for (int i = hook.fresh_count ? (int)(hook.fresh[hook.fresh_count - 1] - bindings) : SYMBOLS; i < BINDINGS; i++)
+  for (int i = hook.fresh_count ? (int)(hook.fresh[hook.fresh_count - 1] - bindings) : SYMBOLS;
+       i < BINDINGS; i++)
     if (!bindings[i].symbol)
       return &bindings[i];
   return NULL;
@@ -36,10 +37,12 @@ static binding *vacant_binding(void) {
 static void wrap(object_editor *editor, Elf64_Sym *entry, const symbol *s) {
   const object *o = editor->object;
   binding *b = vacant_binding();
-  provider *p = b && provider_is_recognisable(o, s->spelling) ? provider_open(o, s->spelling) : NULL;
+  provider *p =
+      b && provider_is_recognisable(o, s->spelling) ? provider_open(o, s->spelling) : NULL;
   if (!p || !object_edit(editor, entry))
     return;
-  *b = (binding){.real = (void *)(o->base + entry->st_value), .provider = p, .symbol = s};
+  *b = (binding){.provider = p, .symbol = s};
+  b->real = (void *)(o->base + entry->st_value);
   __atomic_store_n(&entry->st_value, (uintptr_t)binding_thunk(b) - o->base, __ATOMIC_RELEASE);
   hook.fresh[hook.fresh_count++] = b;
   hook.used = (int)max64(hook.used, b - bindings + 1);
@@ -91,13 +94,15 @@ static int visit_for_providers(struct dl_phdr_info *info, size_t size, void *unu
 }
 
 static int by_address(const void *a, const void *b) {
-  const uintptr_t x = (uintptr_t)(*(binding *const *)a)->real, y = (uintptr_t)(*(binding *const *)b)->real;
+  const uintptr_t x = (uintptr_t)(*(binding *const *)a)->real,
+                  y = (uintptr_t)(*(binding *const *)b)->real;
   return (x > y) - (x < y);
 }
 
 static void redirect(void **slot, const char *name, void *editor) {
   const binding wanted = {.real = *slot}, *key = &wanted;
-  binding **hit = (binding **)bsearch((const void *)&key, (const void *)hook.fresh, (size_t)hook.fresh_count, sizeof key, by_address);
+  binding **hit = (binding **)bsearch((const void *)&key, (const void *)hook.fresh,
+                                      (size_t)hook.fresh_count, sizeof(binding *), by_address);
   while (hit && hit > hook.fresh && hit[-1]->real == wanted.real)
     hit--; /* MKL gives one function several names */
   for (; hit && hit < hook.fresh + hook.fresh_count && (*hit)->real == wanted.real; hit++)
@@ -116,7 +121,8 @@ static int visit_for_slots(struct dl_phdr_info *info, size_t size, void *unused)
   return 0;
 }
 
-/* Runs as the first callback of a walk, whose recursive lock keeps the list still for the inner ones. */
+/* Runs as the first callback of a walk, whose recursive lock keeps the list still for the inner
+ * ones. */
 static int scan(struct dl_phdr_info *info, size_t size, void *unused) {
   (void)size, (void)unused;
   if (info->dlpi_adds == hook.adds)
@@ -159,14 +165,16 @@ static bool is_only_preloaded(object *self) {
   return global && !dl_iterate_phdr(links_us, self);
 }
 
-/* Preloaded, our names would shadow providers that are loaded later, and make dlsym find a BLAS where
- * the program has none; and a provider's own names reach us anyway. A hidden version is passed over by all but code that was linked against it. */
+/* Preloaded, our names would shadow providers that are loaded later, and make dlsym find a BLAS
+ * where the program has none; and a provider's own names reach us anyway. A hidden version is
+ * passed over by all but code that was linked against it. */
 static bool withdraw_exports(const object *self) {
   object_editor editor = {.object = self};
   bool withdrawn = true;
   for (const symbol *s = symbols; s < symbols + SYMBOLS; s++) {
     Elf64_Half *version = &self->versions[object_function(self, s->name, s->hash) - self->symbols];
-    if (spellings[s->spelling].convention != CONVENTION_OFFBLAS && (withdrawn = withdrawn && object_edit(&editor, version)))
+    withdrawn = withdrawn && object_edit(&editor, version);
+    if (withdrawn && spellings[s->spelling].convention != CONVENTION_OFFBLAS)
       *version |= VERSION_HIDDEN;
   }
   object_edit_end(&editor);
@@ -186,7 +194,9 @@ bool hook_stay(void) {
          dlopen(self.path, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
 }
 
-/* A program built with AddressSanitizer exits if any library is preloaded before that one's, lest it
- * replace malloc. We replace nothing of the kind. */
+/* A program built with AddressSanitizer exits if any library is preloaded before that one's, lest
+ * it replace malloc. We replace nothing of the kind. */
 /* NOLINTNEXTLINE(*-reserved-identifier,cert-*) */
-__attribute__((visibility("default"))) const char *__asan_default_options(void) { return "verify_asan_link_order=0"; }
+__attribute__((visibility("default"))) const char *__asan_default_options(void) {
+  return "verify_asan_link_order=0";
+}

@@ -155,8 +155,8 @@ void object_each_slot(const object *o, void visit(void **, const char *, void *)
       const uint64_t type = ELF64_R_TYPE(r->r_info);
       if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_64) &&
           r->r_offset % sizeof(void *) == 0)
-        visit((void **)(o->base + r->r_offset), o->strings + o->symbols[ELF64_R_SYM(r->r_info)].st_name,
-              data);
+        visit((void **)(o->base + r->r_offset),
+              o->strings + o->symbols[ELF64_R_SYM(r->r_info)].st_name, data);
     }
 }
 

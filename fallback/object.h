@@ -36,7 +36,8 @@ const char *object_soname(const object *o);
 bool object_needs(const object *o, const char *soname);
 
 /* Calls `visit` on each slot that the loader fills with a symbol's address. */
-void object_each_slot(const object *o, void visit(void **slot, const char *name, void *data), void *data);
+void object_each_slot(const object *o, void visit(void **slot, const char *name, void *data),
+                      void *data);
 
 /* Writes to an object, whose pages may be read-only. Start from {.object = o}. */
 typedef struct {

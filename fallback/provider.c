@@ -1,6 +1,6 @@
 #include "fallback/provider.h"
-#include "shim/abi.h"
 #include "fallback/binding.h"
+#include "shim/abi.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -20,7 +20,8 @@ provider *provider_open(const object *o, int spelled) {
   static uint64_t serial;
   provider *found = NULL, *vacant = NULL;
   provider_lock();
-  for (provider *p = providers; p < providers + min64((int64_t)serial + 1, PROVIDERS) && !found; p++)
+  for (provider *p = providers; p < providers + min64((int64_t)serial + 1, PROVIDERS) && !found;
+       p++)
     if (!p->serial)
       vacant = vacant ? vacant : p;
     else if (p->object.segments == o->segments && p->spelling == spelled)
@@ -77,7 +78,8 @@ static int index_of_largest(void *isamax, convention style, uint64_t count) {
   const float x[] = {1, 2, 1};
   const uint64_t step = 1;
   if (style == CONVENTION_FORTRAN)
-    return abi_call(isamax, &(abi_arguments){.words = {(uintptr_t)&count, (uintptr_t)x, (uintptr_t)&step}});
+    return abi_call(isamax,
+                    &(abi_arguments){.words = {(uintptr_t)&count, (uintptr_t)x, (uintptr_t)&step}});
   return abi_call(isamax, &(abi_arguments){.words = {count, (uintptr_t)x, step}}) + 1;
 }
 
@@ -91,7 +93,8 @@ static int probe_bits(const provider *p) {
     return index_of_largest(isamax, s->convention, 0xffffffff00000003) == 2 ? 32 : 64;
   if (ilaver) {
     int64_t version[3] = {-1, -1, -1};
-    abi_call(ilaver, &(abi_arguments){.words = {(uintptr_t)version, (uintptr_t)&version[1], (uintptr_t)&version[2]}});
+    abi_call(ilaver, &(abi_arguments){.words = {(uintptr_t)version, (uintptr_t)&version[1],
+                                                (uintptr_t)&version[2]}});
     return version[0] == -1 ? -1 : version[0] < 0 ? 32 : 64;
   }
   return s->suggests_64 ? 64 : -1;
@@ -100,9 +103,12 @@ static int probe_bits(const provider *p) {
 /* Debian's libblas.so.3 of OpenBLAS leaves these to the library that it names. */
 static void *find_thread_limit(const object *o) {
   static const char *const names[] = {
-      "openblas_get_num_threads",       "openblas_get_num_threads64_",
-      "scipy_openblas_get_num_threads", "scipy_openblas_get_num_threads64_",
-      "MKL_Get_Max_Threads",            "flexiblas_get_num_threads",
+      "openblas_get_num_threads",
+      "openblas_get_num_threads64_",
+      "scipy_openblas_get_num_threads",
+      "scipy_openblas_get_num_threads64_",
+      "MKL_Get_Max_Threads",
+      "flexiblas_get_num_threads",
       "bli_thread_get_num_threads",
   };
   void *found = NULL;
@@ -140,13 +146,17 @@ void *provider_equivalent(provider *p, const symbol *s) {
   const spelling *asked = &spellings[s->spelling];
   char routine[PROVIDER_NAME] = "";
   for (size_t i = 0; i < strlen(s->name) - strlen(asked->prefix) - strlen(asked->suffix); i++)
-    routine[i] = (char)(s->name[strlen(asked->prefix) + i] | (asked->upper_case && s->name[i] != '_' ? 'a' - 'A' : 0));
+    routine[i] = (char)(s->name[strlen(asked->prefix) + i] |
+                        (asked->upper_case && s->name[i] != '_' ? 'a' - 'A' : 0));
   const bool agrees = asked->convention == spellings[p->spelling].convention &&
                       provider_bits(p) == (asked->suggests_64 ? 64 : 32);
-  return p->spelling == s->spelling || agrees ? spelled_function(&p->object, p->spelling, routine) : NULL;
+  return p->spelling == s->spelling || agrees ? spelled_function(&p->object, p->spelling, routine)
+                                              : NULL;
 }
 
-int provider_threads(const provider *p) { return p->thread_limit ? (int)max64(0, p->thread_limit()) : 0; }
+int provider_threads(const provider *p) {
+  return p->thread_limit ? (int)max64(0, p->thread_limit()) : 0;
+}
 
 void provider_complain(const provider *p, const char *routine, int position) {
   /* A program's own handler comes first, as it would for the provider's routines. */

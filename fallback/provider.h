@@ -24,8 +24,8 @@ typedef enum {
 typedef struct {
   object object;
   int spelling;
-  uint64_t serial;    /* never reused; 0 for a free entry */
-  _Atomic int bits;   /* of an integer, once probed; -1 if that failed */
+  uint64_t serial;  /* never reused; 0 for a free entry */
+  _Atomic int bits; /* of an integer, once probed; -1 if that failed */
   void *routines[CPU_ROUTINES][PRECISIONS];
   int (*thread_limit)(void);
 } provider;
@@ -42,7 +42,8 @@ int provider_bits(provider *p);
 /* Whether the library has a function under this spelling by which it could be probed. */
 bool provider_is_recognisable(const object *o, int spelled);
 
-/* The provider's function for a symbol, perhaps spelled otherwise, if it takes the same arguments. */
+/* The provider's function for a symbol, perhaps spelled otherwise, if it takes the same arguments.
+ */
 void *provider_equivalent(provider *p, const symbol *s);
 
 void provider_spell(char name[PROVIDER_NAME], int spelled, const char *routine);

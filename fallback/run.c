@@ -43,9 +43,11 @@ static void put_matrix(request *r, const view *v) {
 
 /* Arguments stand in one order in all of level 3: flags, sizes, alpha, inputs, beta, output. */
 static void call(const provider *p, cpu_routine routine, const op *o) {
-  request r = {.fortran = spellings[p->spelling].convention == CONVENTION_FORTRAN, .precision = o->precision};
+  request r = {.fortran = spellings[p->spelling].convention == CONVENTION_FORTRAN,
+               .precision = o->precision};
   const view *shaped = op_shaped_factor(o);
-  const bool triangular = op_is_triangular(o), update = o->c.shape != SHAPE_FULL;
+  const bool triangular = shaped && shaped->shape == SHAPE_TRIANGULAR,
+             update = o->c.shape != SHAPE_FULL;
   int floats = 0;
   if (!r.fortran)
     put_word(&r, CBLAS_COL_MAJOR);
@@ -123,7 +125,8 @@ static void run_triangle(const provider *p, const op *o) {
     copy_matrix(&o->c, &whole.c, &o->c);
     return;
   }
-  const int64_t half = round_up(n / 2, SMALL / 2), starts[] = {0, half}, extents[] = {half, n - half};
+  const int64_t half = round_up(n / 2, SMALL / 2), starts[] = {0, half},
+                extents[] = {half, n - half};
   const int corners[3][2] = {{0, 0}, {!o->c.upper, o->c.upper}, {1, 1}};
   for (int part = 0; part < 3; part++) {
     const int i = corners[part][0], j = corners[part][1];

@@ -22,5 +22,6 @@ typedef struct {
 } symbol;
 
 extern const spelling spellings[SPELLINGS];
-/* The first WRAPPED_SYMBOLS are those that we may serve. The rest are exported only to be passed on. */
+/* The first WRAPPED_SYMBOLS are those that we may serve. The rest are exported only to be passed
+ * on. */
 extern const symbol symbols[SYMBOLS];

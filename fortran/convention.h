@@ -1,5 +1,6 @@
-/* How Fortran passes arguments: all by reference, a flag as a letter in either case, and each flag's
- * length hidden after the rest. C callers omit those lengths, so they are passed on and never used. */
+/* How Fortran passes arguments: all by reference, a flag as a letter in either case, and each
+ * flag's length hidden after the rest. C callers omit those lengths, so they are passed on and
+ * never used. */
 #pragma once
 
 #include <stdbool.h>

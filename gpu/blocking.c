@@ -21,7 +21,9 @@ static int64_t even_block(int64_t extent, int64_t wanted) {
 static blocks preferred_blocks(const op *o, int64_t largest, bool coarse) {
   const int64_t m = op_m(o), n = op_n(o), k = op_k(o), size = o->c.size;
   const double bytes = op_bytes_read(o) + op_bytes_written(o);
-  const int64_t share = (int64_t)fmin(bytes / (double)(coarse || op_shaped_factor(o) ? tuning.coarse_parts : tuning.parts), (double)largest);
+  const int64_t share = (int64_t)fmin(
+      bytes / (double)(coarse || op_shaped_factor(o) ? tuning.coarse_parts : tuning.parts),
+      (double)largest);
   const int64_t area = max64(share, tuning.tile_min) / size;
   const bool unshaped = !op_shaped_factor(o) && o->c.shape == SHAPE_FULL;
   const int64_t edge = (int64_t)sqrt((double)(area * (unshaped ? tuning.tile_tallness : 1)));
@@ -50,7 +52,8 @@ int64_t plan_device_bytes(const plan *p) {
   return bytes;
 }
 
-/* Gives the factors room for so many panels, a panel being all that one output needs of a factor. */
+/* Gives the factors room for so many panels, a panel being all that one output needs of a factor.
+ */
 static bool try_pools(plan *p, int64_t band, int64_t panels_a, int64_t panels_b, int64_t spare,
                       int64_t budget) {
   const op *o = &p->op;
@@ -86,7 +89,8 @@ static bool try_pools(plan *p, int64_t band, int64_t panels_a, int64_t panels_b,
 static bool fit_pools(plan *p, int64_t budget) {
   const op *o = &p->op;
   const int64_t mt = p->tiles_m, nt = p->tiles_n;
-  /* The square grows until it meets one edge; beyond that, panels of the other side are used once. */
+  /* The square grows until it meets one edge; beyond that, panels of the other side are used once.
+   */
   int64_t live_a = min64(mt, ceil_div(op_n(o), p->block.m) + 3);
   int64_t live_b = min64(nt, ceil_div(op_m(o), p->block.n) + 3);
   if (o->a.shape != SHAPE_FULL || (o->batch > 1 && view_is_shared(&o->a)))

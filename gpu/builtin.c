@@ -15,7 +15,8 @@ extern const kernel_image kernel_images[];
 
 static const void *code_for(const device *d, precision p) {
   const kernel_image *image = kernel_images;
-  while (image->code && (strcmp(image->architecture, d->architecture) != 0 || image->precision != p))
+  while (image->code &&
+         (strcmp(image->architecture, d->architecture) != 0 || image->precision != p))
     image++;
   return image->code;
 }
@@ -24,9 +25,10 @@ bool builtin_suits(const device *d) { return code_for(d, PRECISION_S) != NULL; }
 
 bool builtin_load(device *d, precision p) {
   void **module = &d->modules[p], **kernels = d->kernels[p];
-  return kernels[OP_SOLVE] || ((*module || DEVICE_CALL(d, module_load, module, code_for(d, p))) &&
-                               DEVICE_CALL(d, module_function, &kernels[OP_PRODUCT], *module, "product") &&
-                               DEVICE_CALL(d, module_function, &kernels[OP_SOLVE], *module, "solve"));
+  return kernels[OP_SOLVE] ||
+         ((*module || DEVICE_CALL(d, module_load, module, code_for(d, p))) &&
+          DEVICE_CALL(d, module_function, &kernels[OP_PRODUCT], *module, "product") &&
+          DEVICE_CALL(d, module_function, &kernels[OP_SOLVE], *module, "solve"));
 }
 
 /* The matrix that a view stands for, or its plain transpose. */
@@ -55,8 +57,9 @@ void builtin_run(device *d, stream_role role, const op *o) {
                                 .k = (int)op_k(o),
                                 .batch = (int)o->batch};
   const int rows = precision_is_complex(o->precision) ? PRODUCT_COMPLEX_ROWS : PRODUCT_REAL_ROWS;
-  const int64_t each = solves ? ceil_div(arguments.n, SOLVE_COLUMNS)
-                              : ceil_div(arguments.m, rows) * ceil_div(arguments.n, PRODUCT_COLUMNS);
+  const int64_t each = solves
+                           ? ceil_div(arguments.n, SOLVE_COLUMNS)
+                           : ceil_div(arguments.m, rows) * ceil_div(arguments.n, PRODUCT_COLUMNS);
   DEVICE_CALL(d, launch, d->kernels[o->precision][o->kind], (unsigned)(each * o->batch), 1, 1,
               KERNEL_THREADS, 1, 1, 0, d->streams[role].handle, (void *[]){&arguments}, NULL);
 }

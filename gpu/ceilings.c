@@ -1,8 +1,8 @@
 /* The hardware's limits, from which the floor of a call follows. */
 #include "gpu/clock.h"
+#include "gpu/compute.h"
 #include "gpu/fleet.h"
 #include "gpu/tuning.h"
-#include "gpu/compute.h"
 
 #include <math.h>
 
@@ -75,7 +75,9 @@ gpu_status gpu_measure_ceilings(precision p, double *link, double *rate) {
     while (n > 16 && 2 * n * n * precision_size(p) > budget)
       n /= 2;
     const int64_t matrix = n * n * precision_size(p), chunk = min64(tuning.chunk_max, matrix);
-    if (compute_prepare(d, &(op){.precision = p}) && device_reserve(d, &d->arena, 2 * matrix, budget) && device_pin(d, &d->pinned_up, chunk, chunk) &&
+    if (compute_prepare(d, &(op){.precision = p}) &&
+        device_reserve(d, &d->arena, 2 * matrix, budget) &&
+        device_pin(d, &d->pinned_up, chunk, chunk) &&
         device_pin(d, &d->pinned_down, chunk, chunk)) {
       fill(d, p, matrix, chunk);
       *link = measure_link(d, chunk);

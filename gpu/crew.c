@@ -13,7 +13,8 @@
 
 enum { QUEUE = 2 * JOB_MOST_PIECES, MOST_WORKERS = 32, SPINS_TO_A_YIELD = 24 };
 
-/* Each piece has a ticket. Tickets only grow, so whoever claims one has read a job that still lives. */
+/* Each piece has a ticket. Tickets only grow, so whoever claims one has read a job that still
+ * lives. */
 typedef struct {
   _Alignas(64) _Atomic int64_t posted;
   _Alignas(64) _Atomic int64_t claimed;
@@ -22,11 +23,11 @@ typedef struct {
 
 static struct {
   queue lanes[LANES];
-  pthread_mutex_t lock;     /* for posting and for growing the crew */
-  _Atomic int allowed;      /* workers with a lower number may work */
-  _Atomic int calls;        /* between crew_begin and crew_end */
-  _Atomic uint32_t asleep;  /* a bit for each worker */
-  _Atomic uint32_t alarm;   /* the futex */
+  pthread_mutex_t lock;    /* for posting and for growing the crew */
+  _Atomic int allowed;     /* workers with a lower number may work */
+  _Atomic int calls;       /* between crew_begin and crew_end */
+  _Atomic uint32_t asleep; /* a bit for each worker */
+  _Atomic uint32_t alarm;  /* the futex */
   int workers;
 } crew;
 
@@ -59,7 +60,8 @@ static bool has_work(void) {
 /* Wakes two sleepers, each of which wakes two more: one thread would take too long over all. */
 static void wake_some(void) {
   const uint32_t sleepers = crew.asleep & (uint32_t)((1ULL << crew.allowed) - 1);
-  const uint32_t after_one = sleepers & (sleepers - 1), wanted = sleepers ^ (after_one & (after_one - 1));
+  const uint32_t after_one = sleepers & (sleepers - 1),
+                 wanted = sleepers ^ (after_one & (after_one - 1));
   if (!wanted)
     return;
   crew.asleep &= ~wanted;
@@ -79,8 +81,9 @@ static void sleep_until_woken(int number) {
   wake_some();
 }
 
-/* The scheduler often wakes a thread on a core that is in use, and OpenBLAS's threads spin after each
- * of its calls. Without the yield, whoever holds a piece can wait milliseconds behind a spinner. */
+/* The scheduler often wakes a thread on a core that is in use, and OpenBLAS's threads spin after
+ * each of its calls. Without the yield, whoever holds a piece can wait milliseconds behind a
+ * spinner. */
 static void relax(void) {
   static _Thread_local unsigned spins;
   _mm_pause();

@@ -29,7 +29,9 @@ static int attach(int ordinal, int device, void **context, char architecture[ARC
   code = code ? code : get_attribute(&minor, CUDA_CAPABILITY_MINOR, device);
   const int capability = 10 * major + minor;
   snprintf(architecture, ARCHITECTURE_NAME, "sm_%d",
-           capability == 90 || capability == 100 ? 90 : capability == 80 || capability < 52 ? capability : 52);
+           capability == 90 || capability == 100 ? 90
+           : capability == 80 || capability < 52 ? capability
+                                                 : 52);
   return code ? code : retain_context(context, device);
 }
 
@@ -44,9 +46,11 @@ static void leave(int previous) {
   pop_context(&ours);
 }
 
-static int copy_runs(char *device, size_t device_pitch, char *host, size_t host_pitch, size_t width, size_t height, bool up, void *stream) {
+static int copy_runs(char *device, size_t device_pitch, char *host, size_t host_pitch, size_t width,
+                     size_t height, bool up, void *stream) {
   const cuda_copy_side on_host = {.type = CUDA_HOST_MEMORY, .host = host, .pitch = host_pitch};
-  const cuda_copy_side on_device = {.type = CUDA_DEVICE_MEMORY, .device = device, .pitch = device_pitch};
+  const cuda_copy_side on_device = {
+      .type = CUDA_DEVICE_MEMORY, .device = device, .pitch = device_pitch};
   return copy_2d(&(cuda_copy_2d){up ? on_host : on_device, up ? on_device : on_host, width, height},
                  stream);
 }
@@ -54,14 +58,16 @@ static int copy_runs(char *device, size_t device_pitch, char *host, size_t host_
 bool cuda_precision_is_overridden(void) {
   for (char **entry = environ; entry && *entry; entry++)
     if (strstr(*entry, "CUBLAS_EMULAT") == *entry ||
-        (strstr(*entry, "NVIDIA_TF32_OVERRIDE=") == *entry && strcmp(strchr(*entry, '='), "=0") != 0))
+        (strstr(*entry, "NVIDIA_TF32_OVERRIDE=") == *entry &&
+         strcmp(strchr(*entry, '='), "=0") != 0))
       return true;
   return false;
 }
 
 static bool configure_blas(void *library, void *handle) {
   int (*set_math)(void *, int) = dlsym(library, "cublasSetMathMode");
-  return set_math && !set_math(handle, cuda_precision_is_overridden() ? CUDA_BLAS_PEDANTIC : CUDA_BLAS_DEFAULT);
+  return set_math &&
+         !set_math(handle, cuda_precision_is_overridden() ? CUDA_BLAS_PEDANTIC : CUDA_BLAS_DEFAULT);
 }
 
 const vendor vendor_cuda = {
@@ -74,7 +80,8 @@ const vendor vendor_cuda = {
     .leave = leave,
     .copy_runs = copy_runs,
     .solver = &solver_cuda,
-    .blas = {.title = "cuBLAS", .files = (const char *const[]){"libcublas.so.13", "libcublas.so.12", NULL},
+    .blas = {.title = "cuBLAS",
+             .files = (const char *const[]){"libcublas.so.13", "libcublas.so.12", NULL},
              .names = {"cublas%cgemm_v2", "cublas%cgemmStridedBatched", "cublas%csymm_v2",
                        "cublas%chemm_v2", "cublas%ctrmm_v2", "cublas%ctrsm_v2"},
              .letters = "SDCZ",

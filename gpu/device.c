@@ -34,7 +34,8 @@ bool device_open(device *d, const vendor *v, int ordinal) {
   int id;
   if (!DEVICE_CALL(d, device_get, &id, ordinal) ||
       !DEVICE_CALL(d, device_name, d->name, sizeof d->name, id) ||
-      !device_check(d, v->attach(ordinal, id, &d->context, d->architecture), "attach") || !device_enter(d))
+      !device_check(d, v->attach(ordinal, id, &d->context, d->architecture), "attach") ||
+      !device_enter(d))
     return false;
   for (stream *s = d->streams; s < d->streams + STREAMS; s++) {
     bool made = DEVICE_CALL(d, stream_create, &s->handle, RUNTIME_STREAM_NON_BLOCKING);

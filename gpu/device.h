@@ -1,5 +1,6 @@
 /* One GPU: its streams, events and pooled memory. A device serves one thread at a time, between
- * device_enter and device_leave. Failures stick in `status`, so that a pipeline checks in one place. */
+ * device_enter and device_leave. Failures stick in `status`, so that a pipeline checks in one
+ * place. */
 #pragma once
 
 #include "gpu/status.h"

@@ -63,8 +63,8 @@ static void choose_devices(discovery *found, const gpu_settings *settings, int p
     if (settings->devices[i] < present)
       ordinals[count++] = settings->devices[i];
     else
-      discovery_complain("OFFBLAS_DEVICES names device %d, but the last is %d", settings->devices[i],
-                         present - 1);
+      discovery_complain("OFFBLAS_DEVICES names device %d, but the last is %d",
+                         settings->devices[i], present - 1);
   found->neighbours = 1;
   if (count && (!settings->device_count || settings->local_ranks > 1)) {
     found->neighbours = (int)ceil_div(settings->local_ranks, count);
@@ -81,7 +81,8 @@ bool discovery_run(discovery *found, const gpu_settings *settings) {
   int present = 0;
   for (int backend = BACKEND_CUDA; backend <= BACKEND_HIP && !present; backend++)
     if (settings->backend == BACKEND_AUTO || settings->backend == backend) {
-      *found = (discovery){.vendor = vendors[backend], .may_use_builtin = settings->kernels != KERNELS_VENDOR};
+      *found = (discovery){.vendor = vendors[backend],
+                           .may_use_builtin = settings->kernels != KERNELS_VENDOR};
       present = count_devices(found);
     }
   if (!present)
@@ -106,7 +107,8 @@ static bool equip(const discovery *found, device *d) {
     d->has_blas = vendor_blas_handle(d, STREAM_COMPUTE) != NULL;
     device_leave(d);
     if (!d->has_blas && d->prefers_builtin) { /* as when it is newer than the driver */
-      discovery_complain("%s did not start: %s failed with code %d", d->vendor->blas.title, d->failed, d->code);
+      discovery_complain("%s did not start: %s failed with code %d", d->vendor->blas.title,
+                         d->failed, d->code);
       d->status = GPU_OK;
     }
   }
@@ -123,8 +125,8 @@ bool discovery_open(const discovery *found, int index, device *d) {
   if (!usable || d->status != GPU_OK)
     return false;
   char item[TEXT / 2];
-  snprintf(item, sizeof item, "%s:%d %s, with %s", found->vendor->name, found->ordinals[index], d->name,
-           d->has_blas ? d->vendor->blas.title : "built-in kernels");
+  snprintf(item, sizeof item, "%s:%d %s, with %s", found->vendor->name, found->ordinals[index],
+           d->name, d->has_blas ? d->vendor->blas.title : "built-in kernels");
   append(description, item);
   return true;
 }

@@ -18,7 +18,9 @@ void executor_begin(executor *e, device *d, const plan *p, int64_t most_pinned) 
     device_fail(d, GPU_NO_MEMORY, 0, "calloc");
 }
 
-static placed_step *step_at(executor *e, int64_t number) { return &e->window[number % EXECUTOR_WINDOW]; }
+static placed_step *step_at(executor *e, int64_t number) {
+  return &e->window[number % EXECUTOR_WINDOW];
+}
 
 /* Whether the device has finished with the first `steps` steps, and their outputs have left it. */
 static bool has_retired(executor *e, int64_t steps) {
@@ -31,7 +33,8 @@ static bool has_retired(executor *e, int64_t steps) {
   return true;
 }
 
-/* "This host tile, on the device." NULL if it has to wait for a slot, or for its own earlier result. */
+/* "This host tile, on the device." NULL if it has to wait for a slot, or for its own earlier
+ * result. */
 static slot *place_tile(executor *e, role r, const view *tile) {
   const step *s = &e->next;
   const bool solving = e->plan.op.kind == OP_SOLVE, is_input = r != ROLE_C;
@@ -100,7 +103,8 @@ static bool launch_step(executor *e) {
 static bool fetch_output(executor *e) {
   const placed_step *s = step_at(e, e->fetched);
   if (e->fetched == e->launched || e->device->status != GPU_OK ||
-      (s->last && !staging_download(&e->staging, &s->result, s->op.c.data, 0, s->result.bytes, s->stream, s->computed)))
+      (s->last && !staging_download(&e->staging, &s->result, s->op.c.data, 0, s->result.bytes,
+                                    s->stream, s->computed)))
     return false;
   e->fetched++;
   return true;

@@ -1,5 +1,5 @@
-/* AMD: the HIP runtime and rocBLAS, of ROCm 6 or 7. Older ones have other sonames, and are not loaded:
- * their rocblas_?trmm takes other arguments under the same name. */
+/* AMD: the HIP runtime and rocBLAS, of ROCm 6 or 7. Older ones have other sonames, and are not
+ * loaded: their rocblas_?trmm takes other arguments under the same name. */
 #include "gpu/hip.h"
 #include "gpu/library.h"
 
@@ -29,7 +29,8 @@ static int attach(int ordinal, int device, void **context, char architecture[ARC
   (void)device;
   _Alignas(16) char properties[HIP_PROPERTIES_ROOM + 1] = {0};
   const int code = get_properties(properties, ordinal);
-  const char *name = memmem(properties + HIP_NAME_AND_UUID, HIP_PROPERTIES_ROOM - HIP_NAME_AND_UUID, "gfx", 3);
+  const char *name =
+      memmem(properties + HIP_NAME_AND_UUID, HIP_PROPERTIES_ROOM - HIP_NAME_AND_UUID, "gfx", 3);
   if (name)
     snprintf(architecture, ARCHITECTURE_NAME, "%.*s", (int)strcspn(name, ":"), name);
   *context = (void *)(size_t)ordinal;
@@ -45,8 +46,10 @@ static void leave(int previous) { set_device(previous); }
 
 static int copy_runs(char *device, size_t device_pitch, char *host, size_t host_pitch, size_t width,
                      size_t height, bool up, void *stream) {
-  return up ? copy_2d(device, device_pitch, host, host_pitch, width, height, HIP_HOST_TO_DEVICE, stream)
-            : copy_2d(host, host_pitch, device, device_pitch, width, height, HIP_DEVICE_TO_HOST, stream);
+  return up ? copy_2d(device, device_pitch, host, host_pitch, width, height, HIP_HOST_TO_DEVICE,
+                      stream)
+            : copy_2d(host, host_pitch, device, device_pitch, width, height, HIP_DEVICE_TO_HOST,
+                      stream);
 }
 
 /* rocBLAS calls abort() at its first gemm on a card for which it has no kernel file. */
@@ -81,7 +84,8 @@ const vendor vendor_hip = {
     .leave = leave,
     .copy_runs = copy_runs,
     .solver = &solver_hip,
-    .blas = {.title = "rocBLAS", .files = (const char *const[]){"librocblas.so.5", "librocblas.so.4", NULL},
+    .blas = {.title = "rocBLAS",
+             .files = (const char *const[]){"librocblas.so.5", "librocblas.so.4", NULL},
              .names = {"rocblas_%cgemm", "rocblas_%cgemm_strided_batched", "rocblas_%csymm",
                        "rocblas_%chemm", "rocblas_%ctrmm", "rocblas_%ctrsm"},
              .letters = "sdcz",

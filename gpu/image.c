@@ -16,7 +16,8 @@ image image_of(const view *tile, int64_t batch) {
   view host = *tile;
   int64_t count = view_is_shared(tile) ? 1 : batch;
   const bool mergeable = count > 1 && !tile->list && tile->shape == SHAPE_FULL;
-  const bool interleaved = mergeable && tile->stride == tile->rows && tile->ld >= tile->rows * count;
+  const bool interleaved =
+      mergeable && tile->stride == tile->rows && tile->ld >= tile->rows * count;
   if (interleaved || (mergeable && tile->stride == tile->ld * tile->cols)) {
     *(interleaved ? &host.rows : &host.cols) *= count;
     count = 1;
@@ -45,8 +46,8 @@ view image_view(const image *im, const view *tile, char *address) {
   return v;
 }
 
-/* Copies whole lines past the cache: that saves reading each one before it is overwritten. `next` is
- * the run that follows, fetched ahead because the hardware cannot guess where it starts. */
+/* Copies whole lines past the cache: that saves reading each one before it is overwritten. `next`
+ * is the run that follows, fetched ahead because the hardware cannot guess where it starts. */
 static void copy_run(char *to, const char *from, int64_t bytes, const char *next) {
   const int64_t head = min64(bytes, (int64_t)(-(uintptr_t)to % LINE));
   const int64_t end = bytes < 4L * LINE ? 0 : bytes - (bytes - head) % LINE;
@@ -86,7 +87,8 @@ static void copy_range(const image *im, int64_t begin, int64_t end, char *staged
     first = max64(first * size, begin - top);
     last = min64(last * size, end - top);
     if (first < last) {
-      char *host = view_matrix(v, member) + j * step + first, *packed = staged + (top + first - begin);
+      char *host = view_matrix(v, member) + j * step + first,
+           *packed = staged + (top + first - begin);
       char *to = packing ? packed : host;
       if (packing)
         copy_run(to, host, last - first, host + step);

@@ -15,8 +15,8 @@ double survey_largest(const survey *s);
 
 typedef struct {
   survey *survey; /* or NULL */
-  view host;     /* the tile, with matrices or columns that adjoin in memory merged */
-  int64_t pitch; /* bytes from one column of `host` to the next, in the image */
+  view host;      /* the tile, with matrices or columns that adjoin in memory merged */
+  int64_t pitch;  /* bytes from one column of `host` to the next, in the image */
   int64_t bytes;
   int64_t ld, stride; /* of the tile as given, in the image, in elements */
 } image;
@@ -29,7 +29,7 @@ int64_t image_bound(int64_t bytes);
 /* `tile`, as it lies in an image at `address`. */
 view image_view(const image *im, const view *tile, char *address);
 
-/* Copy bytes [begin, end) of the image, of which `staged` holds the first. Both bounds are multiples
- * of the element size. A Hermitian diagonal arrives with its imaginary part zero. */
+/* Copy bytes [begin, end) of the image, of which `staged` holds the first. Both bounds are
+ * multiples of the element size. A Hermitian diagonal arrives with its imaginary part zero. */
 void image_pack(const image *im, int64_t begin, int64_t end, char *staged);
 void image_unpack(const image *im, int64_t begin, int64_t end, char *staged);

@@ -36,7 +36,9 @@ static view adjoint(view v, precision p) {
   return v;
 }
 
-static void unsuited_unless(work *w, bool holds) { device_fail(w->device, holds ? GPU_OK : GPU_UNSUITED, 0, "the matrix"); }
+static void unsuited_unless(work *w, bool holds) {
+  device_fail(w->device, holds ? GPU_OK : GPU_UNSUITED, 0, "the matrix");
+}
 
 /* A Hermitian diagonal's imaginary part is not referenced, and may hold anything. */
 static view as_hermitian(const work *w, view v) {
@@ -52,7 +54,8 @@ static void result_is(work *w, const view *host, const view *on_device) {
 static void vendor_run(work *w, task_kind kind) {
   w->call.task.kind = kind;
   if (w->device->status == GPU_OK)
-    DEVICE_CALL(w->device, clear, w->call.info, 0, sizeof(int), w->device->streams[STREAM_COMPUTE].handle);
+    DEVICE_CALL(w->device, clear, w->call.info, 0, sizeof(int),
+                w->device->streams[STREAM_COMPUTE].handle);
   solver_run(w->device, &w->call);
 }
 
@@ -62,8 +65,8 @@ static void require_success(work *w) {
   unsuited_unless(w, !info);
 }
 
-/* Requires the least magnitude among `count` numbers `pitch` bytes apart to be at least `ratio` times
- * the greatest, and not to be near underflow. */
+/* Requires the least magnitude among `count` numbers `pitch` bytes apart to be at least `ratio`
+ * times the greatest, and not to be near underflow. */
 static void require_spread(work *w, const view *v, int64_t pitch, int64_t count, double ratio) {
   const bool doubles = precision_is_double(w->host->precision);
   const int64_t parts = v->size / (doubles ? 8 : 4);
@@ -76,7 +79,8 @@ static void require_spread(work *w, const view *v, int64_t pitch, int64_t count,
     least = size >= least ? least : isnan(size) ? 0 : size;
     greatest = fmax(greatest, size);
   }
-  unsuited_unless(w, least >= ratio * greatest && least > (doubles ? 0x1p-450 : 0x1p-55) && isfinite(greatest));
+  unsuited_unless(w, least >= ratio * greatest && least > (doubles ? 0x1p-450 : 0x1p-55) &&
+                         isfinite(greatest));
 }
 
 static void require_diagonal(work *w, const view *v, double ratio) {
@@ -84,7 +88,9 @@ static void require_diagonal(work *w, const view *v, double ratio) {
 }
 
 /* A pivot this far below the largest might have been 0 on the CPU. */
-static double noise(const work *w) { return 16 * (precision_is_double(w->host->precision) ? DBL_EPSILON : FLT_EPSILON); }
+static double noise(const work *w) {
+  return 16 * (precision_is_double(w->host->precision) ? DBL_EPSILON : FLT_EPSILON);
+}
 
 static void level3(work *w, op o) {
   o.precision = w->host->precision;
@@ -94,13 +100,20 @@ static void level3(work *w, op o) {
     compute_run(w->device, STREAM_COMPUTE, &o);
 }
 
-static void solve_left(work *w, view triangle, view x) { level3(w, (op){OP_SOLVE, .a = triangle, .b = x, .c = x}); }
-static void solve_right(work *w, view x, view triangle) { level3(w, (op){OP_SOLVE, .a = x, .b = triangle, .c = x}); }
-static void multiply(work *w, view a, view b, view c) { level3(w, (op){OP_PRODUCT, .a = a, .b = b, .c = c}); }
+static void solve_left(work *w, view triangle, view x) {
+  level3(w, (op){OP_SOLVE, .a = triangle, .b = x, .c = x});
+}
+static void solve_right(work *w, view x, view triangle) {
+  level3(w, (op){OP_SOLVE, .a = x, .b = triangle, .c = x});
+}
+static void multiply(work *w, view a, view b, view c) {
+  level3(w, (op){OP_PRODUCT, .a = a, .b = b, .c = c});
+}
 
 static void clear(work *w, const view *v) {
   if (w->device->status == GPU_OK && v->cols)
-    DEVICE_CALL(w->device, clear, v->data, 0, (size_t)(v->ld * v->cols * v->size), w->device->streams[STREAM_COMPUTE].handle);
+    DEVICE_CALL(w->device, clear, v->data, 0, (size_t)(v->ld * v->cols * v->size),
+                w->device->streams[STREAM_COMPUTE].handle);
 }
 
 static void make_identity(work *w) {
@@ -208,7 +221,8 @@ static void run_inverse(work *w) {
     result_is_permuted(w);
   } else if (h->kind == TASK_POTRI) {
     const view mirror = adjoint(x, t->precision), inverse = as_hermitian(w, h->a);
-    multiply(w, h->a.upper ? x : mirror, h->a.upper ? mirror : x, shaped(t->a, SHAPE_FULL, false, false));
+    multiply(w, h->a.upper ? x : mirror, h->a.upper ? mirror : x,
+             shaped(t->a, SHAPE_FULL, false, false));
     result_is(w, &inverse, &t->a);
   } else
     result_is(w, &h->a, &x);
@@ -269,16 +283,19 @@ static void run_svd(work *w) {
   if (h->u.data == h->a.data || h->vt.data == h->a.data)
     resident_back_up(&w->resident, &h->a);
   if (wide)
-    multiply(w, adjoint(given, t->precision), view_tile(w->identity, 0, h->a.rows, 0, h->a.rows), t->a);
+    multiply(w, adjoint(given, t->precision), view_tile(w->identity, 0, h->a.rows, 0, h->a.rows),
+             t->a);
   vendor_run(w, TASK_SVD);
   require_success(w);
   /* The errors are relative to the largest value. LAPACK often does better for the smallest. */
-  require_spread(w, &t->values, t->values.size, t->values.rows, precision_is_double(t->precision) ? 1e-9 : 1e-6);
+  require_spread(w, &t->values, t->values.size, t->values.rows,
+                 precision_is_double(t->precision) ? 1e-9 : 1e-6);
   result_is(w, &h->values, &t->values);
   if (h->u.rows)
     result_is(w, &h->u, wide ? &t->vt : &t->u);
   if (h->vt.rows) {
-    multiply(w, view_tile(w->identity, 0, h->vt.rows, 0, h->vt.rows), adjoint(wide ? t->u : t->vt, t->precision), t->b);
+    multiply(w, view_tile(w->identity, 0, h->vt.rows, 0, h->vt.rows),
+             adjoint(wide ? t->u : t->vt, t->precision), t->b);
     result_is(w, &h->vt, &t->b);
   }
 }
@@ -300,7 +317,8 @@ static void lay_out(work *w) {
   const int size = h->a.size;
   const int64_t longer = max64(h->a.rows, h->a.cols), shorter = min64(h->a.rows, h->a.cols);
   const bool is_svd = h->kind == TASK_SVD, wide = is_svd && h->a.rows < h->a.cols;
-  const int64_t order = recipes[h->kind] == run_inverse ? longer : max64(h->vt.rows, wide ? shorter : 0);
+  const int64_t order =
+      recipes[h->kind] == run_inverse ? longer : max64(h->vt.rows, wide ? shorter : 0);
   *t = *h;
   t->a = resident_place(r, is_svd ? full(longer, shorter, size) : h->a);
   t->b = resident_place(r, is_svd ? h->vt : h->b);
@@ -319,7 +337,8 @@ static void lay_out(work *w) {
 
 static void attempt(work *w, station *s, int64_t bytes) {
   const task *h = w->host;
-  const double moved = view_bytes(&h->a, 1) + view_bytes(&h->b, 1) + view_bytes(&h->u, 1) + view_bytes(&h->vt, 1);
+  const double moved =
+      view_bytes(&h->a, 1) + view_bytes(&h->b, 1) + view_bytes(&h->u, 1) + view_bytes(&h->vt, 1);
   device *d = w->device;
   w->call.budget = fleet_budget(d);
   if (bytes > max64(w->call.budget, d->arena.bytes))
@@ -337,7 +356,8 @@ static void attempt(work *w, station *s, int64_t bytes) {
 static bool fits_integers(const task *t) {
   const view *views[] = {&t->a, &t->b, &t->u, &t->vt};
   for (int i = 0; i < 4; i++)
-    if ((double)(views[i]->rows + 16) * (double)views[i]->cols > (t->kind >= TASK_SYEV ? 0x1p29 : INT32_MAX))
+    if ((double)(views[i]->rows + 16) * (double)views[i]->cols >
+        (t->kind >= TASK_SYEV ? 0x1p29 : INT32_MAX))
       return false;
   return true;
 }

@@ -44,11 +44,13 @@ static void *open_beside_our_wheel(const char *const *files) {
   if (!dladdr((void *)library_open, &self) || !realpath(self.dli_fname, folder))
     return NULL;
   *strrchr(folder, '/') = 0;
-  return strstr(folder, "-packages/offblas/") ? open_under(folder, "../../nvidia/*/lib/", files) : NULL;
+  return strstr(folder, "-packages/offblas/") ? open_under(folder, "../../nvidia/*/lib/", files)
+                                              : NULL;
 }
 
-/* An environment's Python is often run by its path, with no variable to say so. PyTorch, if imported
- * later, shares any library of the same soname, so it had better be the one that it came with. */
+/* An environment's Python is often run by its path, with no variable to say so. PyTorch, if
+ * imported later, shares any library of the same soname, so it had better be the one that it came
+ * with. */
 static void *open_beside_program(const char *const *files) {
   char folder[PATH_MAX];
   const char *program = (const char *)getauxval(AT_EXECFN);

@@ -110,7 +110,8 @@ static void in_child(void) {
 }
 
 /* glibc's hook for C++ thread_local destructors. exit runs those of its thread before all else. */
-int __cxa_thread_atexit_impl(void (*)(void *), void *, void *); /* NOLINT(*-reserved-identifier,cert-*) */
+/* NOLINTNEXTLINE(*-reserved-identifier) */
+int __cxa_thread_atexit_impl(void (*)(void *), void *, void *);
 
 void gpu_configure(const gpu_settings *given) {
   settings = *given;

@@ -31,7 +31,8 @@ static bool widen(const plan *p, plan_cursor *at) {
   const int64_t height = min64(p->band ? p->band : p->tiles_m, p->tiles_m - at->band_start);
   const bool more_rows = at->rows < height, more_cols = at->cols < p->tiles_n;
   at->along = 0;
-  at->in_row = more_rows && (p->band || !more_cols || at->rows * p->block.m <= at->cols * p->block.n);
+  at->in_row =
+      more_rows && (p->band || !more_cols || at->rows * p->block.m <= at->cols * p->block.n);
   if (at->in_row)
     at->rows++;
   else if (more_cols)

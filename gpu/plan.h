@@ -2,7 +2,8 @@
  * tiles must be held at once. It is pure: it touches no operand and no device.
  *
  * Consecutive steps build one output tile. Outputs come in an order that is also right in place:
- * once the first N have reached the caller's memory, the remaining steps finish the op from there. */
+ * once the first N have reached the caller's memory, the remaining steps finish the op from there.
+ */
 #pragma once
 
 #include "shim/op.h"
@@ -30,9 +31,9 @@ typedef struct {
 } plan;
 
 typedef struct {
-  op op;           /* never OP_RANK2. A shaped c may have any factors, as in gemmt */
-  int64_t output;  /* the number of outputs before this one */
-  int64_t chain;   /* a step uses the results of no steps but earlier ones of its chain */
+  op op;            /* never OP_RANK2. A shaped c may have any factors, as in gemmt */
+  int64_t output;   /* the number of outputs before this one */
+  int64_t chain;    /* a step uses the results of no steps but earlier ones of its chain */
   bool first, last; /* of the steps of that output */
 } step;
 

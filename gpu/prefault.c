@@ -25,7 +25,8 @@ void prefault_begin(prefault *p, const op *o) {
     return;
   const int64_t bytes = matrix * o->batch * c->size;
   unsigned char resident = 1;
-  if (bytes < HUGE_PAGE || mincore(page_of(c->data + bytes / 2, PAGE), PAGE, &resident) || resident & 1)
+  if (bytes < HUGE_PAGE || mincore(page_of(c->data + bytes / 2, PAGE), PAGE, &resident) ||
+      resident & 1)
     return;
   p->begin = page_of(c->data, PAGE);
   p->end = c->data + bytes;

@@ -42,9 +42,12 @@ void resident_upload(resident *r, const view *to, const view *host);
 /* Starts copying an input aside. */
 void resident_back_up(resident *r, const view *host);
 
-/* Moves `count` runs of `width` bytes, `pitch` apart on the device and packed on the host, and waits. */
-void resident_read(resident *r, void *host, char *address, int64_t pitch, int64_t width, int64_t count);
-void resident_write(resident *r, const void *host, char *address, int64_t pitch, int64_t width, int64_t count);
+/* Moves `count` runs of `width` bytes, `pitch` apart on the device and packed on the host, and
+ * waits. */
+void resident_read(resident *r, void *host, char *address, int64_t pitch, int64_t width,
+                   int64_t count);
+void resident_write(resident *r, const void *host, char *address, int64_t pitch, int64_t width,
+                    int64_t count);
 
 /* Notes that work queued so far leaves a result at `address`, for `batch` host matrices. */
 void resident_result(resident *r, const view *host, int64_t batch, char *address);

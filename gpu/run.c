@@ -8,7 +8,8 @@ enum { BYTES_FOR_A_DEVICE = 64 << 20 };
 /* Plans for what the device can give, and allocates it. Less memory means smaller tiles. */
 static bool make_room(device *d, const op *o, int64_t budget, plan *p) {
   const int64_t largest = staging_largest_tile(fleet_pinned_share());
-  if (plan_for_device(p, o, budget, largest, !d->has_blas) && plan_device_bytes(p) <= d->arena.bytes)
+  if (plan_for_device(p, o, budget, largest, !d->has_blas) &&
+      plan_device_bytes(p) <= d->arena.bytes)
     return true;
   budget = min64(budget, fleet_budget(d));
   while (d->status == GPU_OK && plan_for_device(p, o, budget, largest, !d->has_blas)) {
@@ -28,7 +29,8 @@ static gpu_status prepare(const lease *l, const op *o, plan *p) {
     device *d = &l->stations[i]->device;
     if (device_enter(d)) {
       plan fitted;
-      if (compute_prepare(d, o) && make_room(d, o, budget, &fitted) && (!i || plan_device_bytes(&fitted) < budget)) {
+      if (compute_prepare(d, o) && make_room(d, o, budget, &fitted) &&
+          (!i || plan_device_bytes(&fitted) < budget)) {
         *p = fitted;
         budget = plan_device_bytes(p);
       }

@@ -12,7 +12,8 @@ static void *_Atomic library;
 
 /* A solver also fails on input that it does not support, which says nothing against the device. */
 bool solver_check(device *d, int code, const char *what) {
-  const gpu_status failure = code == d->vendor->solver->out_of_memory ? GPU_NO_MEMORY : GPU_UNSUITED;
+  const gpu_status failure =
+      code == d->vendor->solver->out_of_memory ? GPU_NO_MEMORY : GPU_UNSUITED;
   return device_fail(d, code ? failure : GPU_OK, code, what);
 }
 
@@ -68,7 +69,8 @@ static uint64_t word_for(const device *d, const solver_call *call, char letter, 
   return (uint64_t)words[(int)letter];
 }
 
-static bool invoke(device *d, const solver_call *call, const char *letters, const char *suffix, int *length) {
+static bool invoke(device *d, const solver_call *call, const char *letters, const char *suffix,
+                   int *length) {
   const precision p = call->task.precision;
   const solver_routine *routine = &d->vendor->solver->routines[call->task.kind];
   char name[64];

@@ -4,13 +4,13 @@
 #include "gpu/device.h"
 #include "shim/task.h"
 
-/* A task whose views and pivots are in device memory, for one vendor routine. An SVD's a is tall, and
- * its vt receives V itself. */
+/* A task whose views and pivots are in device memory, for one vendor routine. An SVD's a is tall,
+ * and its vt receives V itself. */
 typedef struct {
   task task;
   char *info, *spare; /* an int, and room for as many reals as a has rows */
   bool wants_vectors;
-  int64_t budget;     /* for the arena and the workspace together */
+  int64_t budget; /* for the arena and the workspace together */
 } solver_call;
 
 /* A routine's names for real and complex data, and its arguments after the handle, a letter each:

@@ -36,8 +36,10 @@ void staging_begin(staging *s, device *d, double bytes_in, double bytes_out, int
   s->chunk = round_up(min64(max64(chunk, tuning.chunk_min), most_up / 4), RING_ALIGNMENT);
   s->asked = s->cut = s->cut_bytes = s->parcels_asked = s->bytes_up = s->bytes_down = 0;
 
-  const int64_t tile = round_up(largest_out ? largest_out : min64(2 * s->chunk, most_down / TILES_IN_RING), RING_ALIGNMENT);
-  const int64_t up = min64(most_up, round_up((int64_t)fmin(bytes_in, 1e15) + 1, s->chunk) + s->chunk);
+  const int64_t tile = round_up(
+      largest_out ? largest_out : min64(2 * s->chunk, most_down / TILES_IN_RING), RING_ALIGNMENT);
+  const int64_t up =
+      min64(most_up, round_up((int64_t)fmin(bytes_in, 1e15) + 1, s->chunk) + s->chunk);
   const int64_t wanted_down = max64(TILES_IN_RING * tile, min64(most_down, most_up));
   const int64_t down = min64(wanted_down, (int64_t)fmin(bytes_out, 1e15) + tile);
   if ((up > d->pinned_up.bytes || down > d->pinned_down.bytes) && device_enter(d)) {
@@ -65,8 +67,10 @@ static parcel *ring_take(ring *r, const image *im, char *address, int64_t begin,
   p->staged = r->base + start % r->bytes;
   p->begin = begin;
   p->end = end;
-  p->piece = round_up(clamp64(bytes / tuning.threads, tuning.piece_min, tuning.piece_max), RING_ALIGNMENT);
-  p->ring_end = r->head = start + min64(round_up(bytes, RING_ALIGNMENT), r->bytes - start % r->bytes);
+  p->piece =
+      round_up(clamp64(bytes / tuning.threads, tuning.piece_min, tuning.piece_max), RING_ALIGNMENT);
+  p->ring_end = r->head =
+      start + min64(round_up(bytes, RING_ALIGNMENT), r->bytes - start % r->bytes);
   return p;
 }
 
@@ -110,8 +114,9 @@ static int64_t cross(device *d, const parcel *p, bool up) {
     const int64_t width = ((v->upper ? j + columns : v->rows) - top) * v->size;
     const int64_t at = j * im->pitch + top * v->size;
     device_check(d,
-                 d->vendor->copy_runs(p->device + at, (size_t)im->pitch, p->staged + (at - p->begin), (size_t)im->pitch,
-                                      (size_t)width, (size_t)columns, up, queue),
+                 d->vendor->copy_runs(p->device + at, (size_t)im->pitch,
+                                      p->staged + (at - p->begin), (size_t)im->pitch, (size_t)width,
+                                      (size_t)columns, up, queue),
                  "copy");
     crossed += width * columns;
   }
@@ -130,7 +135,8 @@ int64_t staging_upload(staging *s, const image *im, char *address) {
   return s->up.first_mark + s->parcels_asked;
 }
 
-bool staging_download(staging *s, const image *im, char *address, int64_t begin, int64_t end, stream_role after, int64_t mark) {
+bool staging_download(staging *s, const image *im, char *address, int64_t begin, int64_t end,
+                      stream_role after, int64_t mark) {
   const parcel *p = ring_take(&s->down, im, address, begin, end);
   if (!p)
     return false;
@@ -177,7 +183,8 @@ static bool free_sent(staging *s) {
 
 static bool start_unpacking(staging *s) {
   ring *r = &s->down;
-  if (r->crossing == r->begun || !device_passed(s->device, STREAM_DOWN, r->first_mark + r->crossing + 1))
+  if (r->crossing == r->begun ||
+      !device_passed(s->device, STREAM_DOWN, r->first_mark + r->crossing + 1))
     return false;
   post(LANE_OUT, parcel_at(r, r->crossing++));
   return true;

@@ -1,7 +1,7 @@
 /* Moves tiles between pageable host memory and a device, through two rings of pinned memory.
  *
- * The crew packs and unpacks in small pieces. The one thread that calls staging_advance queues large
- * copies as they become ready, so the driver sees few calls and no contention. */
+ * The crew packs and unpacks in small pieces. The one thread that calls staging_advance queues
+ * large copies as they become ready, so the driver sees few calls and no contention. */
 #pragma once
 
 #include "gpu/crew.h"
@@ -60,9 +60,10 @@ int64_t staging_upload(staging *s, const image *im, char *address);
 /* The size of the even parts in which a large image is best moved. */
 int64_t staging_part(const staging *s, const image *im);
 
-/* Queues a download of [begin, end) for when a compute stream has passed `mark`. False if there is no room yet.
- * The caller's memory is not touched until all of that has arrived. */
-bool staging_download(staging *s, const image *im, char *address, int64_t begin, int64_t end, stream_role after, int64_t mark);
+/* Queues a download of [begin, end) for when a compute stream has passed `mark`. False if there is
+ * no room yet. The caller's memory is not touched until all of that has arrived. */
+bool staging_download(staging *s, const image *im, char *address, int64_t begin, int64_t end,
+                      stream_role after, int64_t mark);
 
 static inline int64_t staging_arrived(const staging *s) { return s->down.crossing; }
 static inline int64_t staging_committed(const staging *s) { return s->down.finished; }

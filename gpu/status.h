@@ -9,6 +9,6 @@ typedef enum {
   GPU_FORKED,    /* a GPU that was started before fork is of no use to the child */
   GPU_EXITING,
   GPU_NO_SOLVER, /* the vendor's solver library is missing */
-  GPU_UNSUITED, /* the GPU would not give the result that the CPU gives */
+  GPU_UNSUITED,  /* the GPU would not give the result that the CPU gives */
   GPU_STATUSES
 } gpu_status;

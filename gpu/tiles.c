@@ -32,7 +32,9 @@ static slot **bucket(const tiles *t, const view *tile) {
   return &t->buckets[(key * 0x9e3779b97f4a7c15U >> 32) % (uint64_t)t->bucket_count];
 }
 
-static int64_t matrices(const view *tile, int64_t batch) { return view_is_shared(tile) ? 1 : batch; }
+static int64_t matrices(const view *tile, int64_t batch) {
+  return view_is_shared(tile) ? 1 : batch;
+}
 
 slot *tiles_find(const tiles *t, const view *tile, int64_t batch) {
   slot *s = *bucket(t, tile);

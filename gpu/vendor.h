@@ -30,7 +30,8 @@
   X(module_load, cuModuleLoadData, hipModuleLoadData, (void **, const void *))                     \
   X(module_function, cuModuleGetFunction, hipModuleGetFunction, (void **, void *, const char *))   \
   X(launch, cuLaunchKernel, hipModuleLaunchKernel,                                                 \
-    (void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void *, void **, void **))
+    (void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void *,         \
+     void **, void **))
 
 /* Values on which the two agree. */
 enum {
@@ -56,9 +57,18 @@ typedef struct {
   void *slot;
 } wanted_symbol;
 
-typedef enum { BLAS_GEMM, BLAS_GEMM_BATCH, BLAS_SYMM, BLAS_HEMM, BLAS_TRMM, BLAS_TRSM, BLAS_CALLS } blas_call;
+typedef enum {
+  BLAS_GEMM,
+  BLAS_GEMM_BATCH,
+  BLAS_SYMM,
+  BLAS_HEMM,
+  BLAS_TRMM,
+  BLAS_TRSM,
+  BLAS_CALLS
+} blas_call;
 
-/* A vendor's BLAS. cuBLAS and rocBLAS take the same arguments, under other names and enum values. */
+/* A vendor's BLAS. cuBLAS and rocBLAS take the same arguments, under other names and enum values.
+ */
 typedef struct {
   const char *title;
   const char *const *files;      /* sonames, newest first, ending in NULL */
@@ -79,7 +89,8 @@ typedef struct {
   const char *name;
   const char *const *files;
   runtime_calls *calls;
-  const wanted_symbol *symbols; /* `calls` and what the functions below use, ending in a null name */
+  const wanted_symbol
+      *symbols; /* `calls` and what the functions below use, ending in a null name */
   /* Gives what `enter` needs to select the device, and the build of the kernels that it takes. */
   int (*attach)(int ordinal, int device, void **context, char architecture[ARCHITECTURE_NAME]);
   /* Selects a device for this thread, and puts back what it had. */

@@ -50,12 +50,14 @@ void *vendor_blas_handle(device *d, stream_role role) {
   void *made = s->blas;
   if (!made && check(d, create(&made), "the BLAS handle"))
     s->blas = made;
-  s->blas_is_ready = s->blas && check(d, set_stream(s->blas, s->handle), "the BLAS stream") &&
-                     check(d, d->vendor->blas.configure(library, s->blas) ? 0 : -1, "the BLAS math mode");
+  s->blas_is_ready =
+      s->blas && check(d, set_stream(s->blas, s->handle), "the BLAS stream") &&
+      check(d, d->vendor->blas.configure(library, s->blas) ? 0 : -1, "the BLAS math mode");
   return s->blas_is_ready ? s->blas : NULL;
 }
 
-static int run_gemm(const device *d, void *handle, const op *o, const scalar *alpha, const scalar *beta) {
+static int run_gemm(const device *d, void *handle, const op *o, const scalar *alpha,
+                    const scalar *beta) {
   const int *trans = d->vendor->blas.trans;
   const view *a = &o->a, *b = &o->b, *c = &o->c;
   const int m = (int)op_m(o), n = (int)op_n(o), k = (int)op_k(o);
@@ -68,7 +70,8 @@ static int run_gemm(const device *d, void *handle, const op *o, const scalar *al
       b->data, (int)b->ld, b->stride, beta, c->data, (int)c->ld, c->stride, (int)o->batch);
 }
 
-static int run_shaped(const device *d, void *handle, const op *o, const scalar *alpha, const scalar *beta) {
+static int run_shaped(const device *d, void *handle, const op *o, const scalar *alpha,
+                      const scalar *beta) {
   const vendor_blas *v = &d->vendor->blas;
   const view *a = op_shaped_factor(o), *b = op_full_factor(o), *c = &o->c;
   const int side = a == &o->a ? v->left : v->right, uplo = a->upper ? v->upper : v->lower;
@@ -79,8 +82,8 @@ static int run_shaped(const device *d, void *handle, const op *o, const scalar *
         handle, side, uplo, trans, diag, m, n, alpha, a->data, (int)a->ld, c->data, (int)c->ld);
   if (a->shape == SHAPE_TRIANGULAR)
     return ((trmm_call *)routines[BLAS_TRMM][o->precision])(handle, side, uplo, trans, diag, m, n,
-                                                           alpha, a->data, (int)a->ld, b->data,
-                                                           (int)b->ld, c->data, (int)c->ld);
+                                                            alpha, a->data, (int)a->ld, b->data,
+                                                            (int)b->ld, c->data, (int)c->ld);
   return ((symm_call *)routines[a->shape == SHAPE_HERMITIAN ? BLAS_HEMM : BLAS_SYMM][o->precision])(
       handle, side, uplo, m, n, alpha, a->data, (int)a->ld, b->data, (int)b->ld, beta, c->data,
       (int)c->ld);

@@ -3,7 +3,8 @@
 
 #include "gpu/device.h"
 
-/* Loads the library that goes with that runtime. Returns NULL, or the file or symbol that is missing. */
+/* Loads the library that goes with that runtime. Returns NULL, or the file or symbol that is
+ * missing. */
 const char *vendor_blas_load(const vendor *v, void *runtime);
 
 void *vendor_blas_library(void);

@@ -1,8 +1,8 @@
 /* Calling a function whose arguments are known only at run time.
  *
- * On x86-64 every BLAS argument but a real scalar by value takes one integer word, those scalars take
- * the first two vector registers, and a callee ignores whatever follows its own arguments. So one
- * prototype fits all. */
+ * On x86-64 every BLAS argument but a real scalar by value takes one integer word, those scalars
+ * take the first two vector registers, and a callee ignores whatever follows its own arguments. So
+ * one prototype fits all. */
 #pragma once
 
 #include <stdint.h>
@@ -31,7 +31,7 @@ typedef struct {
 #define ABI_SIX(w, i) (w)[i], (w)[(i) + 1], (w)[(i) + 2], (w)[(i) + 3], (w)[(i) + 4], (w)[(i) + 5]
 
 static inline int32_t abi_call(void *function, const abi_arguments *a) {
-  return ((int32_t(*)(double, ...))function)(a->floats[0], a->floats[1], ABI_SIX(a->words, 0),
-                                             ABI_SIX(a->words, 6), ABI_SIX(a->words, 12),
-                                             ABI_SIX(a->words, 18));
+  return ((int32_t (*)(double, ...))function)(a->floats[0], a->floats[1], ABI_SIX(a->words, 0),
+                                              ABI_SIX(a->words, 6), ABI_SIX(a->words, 12),
+                                              ABI_SIX(a->words, 18));
 }

@@ -2,11 +2,11 @@
 #include "fallback/hook.h"
 #include "fortran/convention.h"
 #include "gpu/gpu.h"
-#include "shim/entry.h"
-#include "shim/options.h"
 #include "shim/cache.h"
 #include "shim/cpu.h"
+#include "shim/entry.h"
 #include "shim/forward.h"
+#include "shim/options.h"
 #include "shim/report.h"
 #include "shim/tally.h"
 #include "shim/threads.h"
@@ -94,7 +94,8 @@ static void describe(FILE *out) {
     return;
   }
   const provider *p = dgemm->provider;
-  fprintf(out, "CPU BLAS: %s, %d-bit integers, %d threads\n", p->object.path, p->bits, threads_allowed(p));
+  fprintf(out, "CPU BLAS: %s, %d-bit integers, %d threads\n", p->object.path, p->bits,
+          threads_allowed(p));
   cpu_is_inside = true;
   for (precision letter = 0; started && letter < PRECISIONS; letter++) {
     const int64_t from = decision_crossover(p, letter);

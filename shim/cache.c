@@ -21,7 +21,8 @@ typedef struct {
   uint64_t check;
 } record;
 
-/* What this process has read or measured, so that its decisions stay put whatever happens on disk. */
+/* What this process has read or measured, so that its decisions stay put whatever happens on disk.
+ */
 static record memory[REMEMBERED];
 
 /* FNV-1a */
@@ -38,7 +39,8 @@ uint64_t cache_key(const char *format, ...) {
     unsigned brand[3][4] = {0};
     for (unsigned i = 0; i < 3; i++)
       __get_cpuid(0x80000002 + i, &brand[i][0], &brand[i][1], &brand[i][2], &brand[i][3]);
-    machine = hash(hash(0xcbf29ce484222325U, brand, sizeof brand), OFFBLAS_VERSION, sizeof OFFBLAS_VERSION);
+    machine = hash(hash(0xcbf29ce484222325U, brand, sizeof brand), OFFBLAS_VERSION,
+                   sizeof OFFBLAS_VERSION);
   }
   char text[PATH_MAX + 512];
   va_list arguments;
@@ -48,7 +50,9 @@ uint64_t cache_key(const char *format, ...) {
   return hash(machine, text, strlen(text)) | 1;
 }
 
-static record sealed(uint64_t key, double value) { return (record){key, value, hash(key, &value, sizeof value)}; }
+static record sealed(uint64_t key, double value) {
+  return (record){key, value, hash(key, &value, sizeof value)};
+}
 
 /* The key's place in memory, which is vacant if it is not there. */
 static record *recall(uint64_t key) {
@@ -62,7 +66,8 @@ static bool path_of(uint64_t key, char path[PATH_MAX]) {
   const char *cache = secure_getenv("XDG_CACHE_HOME"), *home = secure_getenv("HOME");
   const bool has_cache = cache && *cache == '/';
   return (has_cache || (home && *home == '/')) &&
-         snprintf(path, PATH_MAX, "%s%s/offblas/%016lx", has_cache ? cache : home, has_cache ? "" : "/.cache", key) < PATH_MAX - 16;
+         snprintf(path, PATH_MAX, "%s%s/offblas/%016lx", has_cache ? cache : home,
+                  has_cache ? "" : "/.cache", key) < PATH_MAX - 16;
 }
 
 static double read_file(uint64_t key) {
@@ -73,7 +78,10 @@ static double read_file(uint64_t key) {
     return 0;
   const bool whole = read(file, &r, sizeof r) == sizeof r;
   close(file);
-  return whole && r.key == key && r.check == sealed(key, r.value).check && r.value > 0 && isfinite(r.value) ? r.value : 0;
+  return whole && r.key == key && r.check == sealed(key, r.value).check && r.value > 0 &&
+                 isfinite(r.value)
+             ? r.value
+             : 0;
 }
 
 double cache_read(uint64_t key) {
@@ -132,9 +140,11 @@ bool cache_clear(void) {
   DIR *folder = opendir(path);
   if (!folder)
     return errno == ENOENT;
+  const int descriptor = dirfd(folder);
   int error = 0;
-  for (const struct dirent *entry; (entry = readdir(folder));)
-    if (strspn(entry->d_name, "0123456789abcdef") == 16 && unlinkat(dirfd(folder), entry->d_name, 0) && errno != ENOENT)
+  for (const struct dirent *entry; descriptor >= 0 && (entry = readdir(folder));)
+    if (strspn(entry->d_name, "0123456789abcdef") == 16 && unlinkat(descriptor, entry->d_name, 0) &&
+        errno != ENOENT)
       error = errno;
   closedir(folder);
   errno = error;

@@ -21,7 +21,9 @@ void calibration_unlock(void) { pthread_mutex_unlock(&lock); }
 
 static void unlock_in_child(void) { lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER; }
 
-__attribute__((constructor)) static void guard_fork(void) { pthread_atfork(NULL, NULL, unlock_in_child); }
+__attribute__((constructor)) static void guard_fork(void) {
+  pthread_atfork(NULL, NULL, unlock_in_child);
+}
 
 static const char *variable(const char *name) {
   const char *value = secure_getenv(name);
@@ -33,14 +35,16 @@ static uint64_t provider_key(const provider *p, int threads, precision letter) {
   object blas = p->object;
   object_containing(&blas, p->routines[CPU_GEMM][letter]);
   stat(*blas.path ? blas.path : "/proc/self/exe", &file);
-  return cache_key("%ld %ld %d %d %.40s %.40s", file.st_size, file.st_mtime, threads, provider_threads(p),
-                   variable("OPENBLAS_CORETYPE"), variable("MKL_ENABLE_INSTRUCTIONS"));
+  return cache_key("%ld %ld %d %d %.40s %.40s", file.st_size, file.st_mtime, threads,
+                   provider_threads(p), variable("OPENBLAS_CORETYPE"),
+                   variable("MKL_ENABLE_INSTRUCTIONS"));
 }
 
 static uint64_t settings_key(void) {
   const gpu_settings *s = &options.gpu;
-  return cache_key("%d %d %d %d %ld %.200s %.200s", s->backend, s->kernels, s->device_count, s->devices[0],
-                   s->memory_cap, variable("CUDA_VISIBLE_DEVICES"), variable("HIP_VISIBLE_DEVICES"));
+  return cache_key("%d %d %d %d %ld %.200s %.200s", s->backend, s->kernels, s->device_count,
+                   s->devices[0], s->memory_cap, variable("CUDA_VISIBLE_DEVICES"),
+                   variable("HIP_VISIBLE_DEVICES"));
 }
 
 /* 48 bits, so that the cache can hold it as a number. */
@@ -58,9 +62,11 @@ uint64_t calibration_shape(const op *o) {
   uint64_t flags = (uint64_t)o->kind * 8 + (uint64_t)o->precision * 2 + (o->beta != 0);
   for (int i = 0; i < 3; i++) {
     const view *v = views[i];
-    flags = flags << 8 | (uint64_t)(v->shape << 5 | !!v->trans << 4 | v->upper << 3 | !v->stride << 2 | (int)(v->data - o->c.data));
+    flags = flags << 8 | (uint64_t)(v->shape << 5 | !!v->trans << 4 | v->upper << 3 |
+                                    !v->stride << 2 | (int)(v->data - o->c.data));
   }
-  const uint64_t parts[] = {(uint64_t)op_m(o), (uint64_t)op_n(o), (uint64_t)op_k(o), (uint64_t)o->batch};
+  const uint64_t parts[] = {(uint64_t)op_m(o), (uint64_t)op_n(o), (uint64_t)op_k(o),
+                            (uint64_t)o->batch};
   for (int i = 0; i < 4; i++)
     flags = ((flags ^ flags >> 29) + parts[i]) * 0x9e3779b97f4a7c15U;
   return flags | 1;
@@ -72,15 +78,15 @@ static uint64_t trial_key(uint64_t side, int threads, const op *trial) {
 
 double calibration_seconds(const cpu_profile *cpu, int threads, const op *trial) {
   const uint64_t key = trial_key(cpu ? cpu->key : gpu_key(), threads, trial);
-  double seconds = cache_read(key);
-  if (!seconds && (seconds = trial_run(cpu ? cpu->provider : NULL, *trial, threads)) > 0)
-    seconds = cache_offer(key, seconds);
-  return seconds;
+  const double known = cache_read(key);
+  const double measured = known ? 0 : trial_run(cpu ? cpu->provider : NULL, *trial, threads);
+  return measured ? cache_offer(key, measured) : known;
 }
 
 const cpu_profile *calibration_cpu_so_far(const provider *p, int threads, precision letter) {
   for (int i = profile_count - 1; i >= 0; i--)
-    if (profiles[i].serial == p->serial && (!threads || profiles[i].threads == threads) && profiles[i].precision == letter)
+    if (profiles[i].serial == p->serial && (!threads || profiles[i].threads == threads) &&
+        profiles[i].precision == letter)
       return &profiles[i];
   return NULL;
 }
@@ -92,7 +98,8 @@ static op streaming_trial(precision letter, int64_t bytes) {
 
 static bool measure_cpu(cpu_profile *c) {
   double seconds = 0;
-  for (int64_t n = 64; c->rungs < (c->depth == DEPTH_FULL ? CPU_RUNGS : 1) && seconds < long_enough; n *= 2) {
+  for (int64_t n = 64; c->rungs < (c->depth == DEPTH_FULL ? CPU_RUNGS : 1) && seconds < long_enough;
+       n *= 2) {
     const op gemm = trial_gemm(c->precision, n, n, n, 0);
     seconds = calibration_seconds(c, c->threads, &gemm);
     c->flops[c->rungs] = op_flops(&gemm);
@@ -104,20 +111,28 @@ static bool measure_cpu(cpu_profile *c) {
   }
   const double rate = c->flops[c->rungs - 1] / seconds;
   if (c->depth == DEPTH_FULL) {
-    const op stream = streaming_trial(c->precision, (int64_t)fmin(8e6, rate * long_enough / 4 + 1e5));
+    const op stream =
+        streaming_trial(c->precision, (int64_t)fmin(8e6, rate * long_enough / 4 + 1e5));
     seconds = calibration_seconds(c, c->threads, &stream);
-    c->bandwidth = (op_bytes_read(&stream) + op_bytes_written(&stream)) / fmax(seconds - op_flops(&stream) / rate, seconds / 2);
+    c->bandwidth = (op_bytes_read(&stream) + op_bytes_written(&stream)) /
+                   fmax(seconds - op_flops(&stream) / rate, seconds / 2);
   }
   return seconds > 0;
 }
 
-const cpu_profile *calibration_cpu(const provider *p, int threads, precision letter, cpu_depth depth) {
+const cpu_profile *calibration_cpu(const provider *p, int threads, precision letter,
+                                   cpu_depth depth) {
   const cpu_profile *known = calibration_cpu_so_far(p, threads, letter);
   if ((known && known->depth >= depth) || profile_count == PROFILES)
     return known;
   cpu_profile *c = &profiles[profile_count];
-  *c = (cpu_profile){.provider = p, .serial = p->serial, .key = provider_key(p, threads, letter), .threads = threads,
-                     .precision = letter, .depth = depth, .bandwidth = 5e9};
+  *c = (cpu_profile){.provider = p,
+                     .serial = p->serial,
+                     .key = provider_key(p, threads, letter),
+                     .threads = threads,
+                     .precision = letter,
+                     .depth = depth,
+                     .bandwidth = 5e9};
   if (!measure_cpu(c))
     return known;
   profile_count++;
@@ -125,15 +140,19 @@ const cpu_profile *calibration_cpu(const provider *p, int threads, precision let
 }
 
 static bool gpu_from(gpu_profile *out, uint64_t gpu, int threads, precision letter, bool measure) {
-  const op tiny = trial_gemm(letter, 32, 32, 32, 0), stream = streaming_trial(letter, threads > 2 ? 16000000 : 8000000);
+  const op tiny = trial_gemm(letter, 32, 32, 32, 0),
+           stream = streaming_trial(letter, threads > 2 ? 16000000 : 8000000);
   const uint64_t rate_key = cache_key("%lx rate %d", gpu, letter);
-  out->latency = measure ? calibration_seconds(NULL, threads, &tiny) : cache_read(trial_key(gpu, threads, &tiny));
-  const double seconds = measure ? calibration_seconds(NULL, threads, &stream) : cache_read(trial_key(gpu, threads, &stream));
+  out->latency = measure ? calibration_seconds(NULL, threads, &tiny)
+                         : cache_read(trial_key(gpu, threads, &tiny));
+  const double seconds = measure ? calibration_seconds(NULL, threads, &stream)
+                                 : cache_read(trial_key(gpu, threads, &stream));
   double link;
   out->rate = cache_read(rate_key);
   if (!out->rate && measure && gpu_measure_ceilings(letter, &link, &out->rate) == GPU_OK)
     out->rate = cache_offer(rate_key, out->rate);
-  out->bandwidth = (op_bytes_read(&stream) + op_bytes_written(&stream)) / fmax(seconds - out->latency, seconds / 2);
+  out->bandwidth = (op_bytes_read(&stream) + op_bytes_written(&stream)) /
+                   fmax(seconds - out->latency, seconds / 2);
   return out->latency > 0 && seconds > 0 && out->rate > 0;
 }
 
@@ -143,7 +162,8 @@ bool calibration_gpu(gpu_profile *out, int threads, precision letter) {
     gpu_profile profile;
   } latest[PRECISIONS];
   if (latest[letter].threads != threads)
-    latest[letter].threads = gpu_from(&latest[letter].profile, gpu_key(), threads, letter, true) ? threads : 0;
+    latest[letter].threads =
+        gpu_from(&latest[letter].profile, gpu_key(), threads, letter, true) ? threads : 0;
   *out = latest[letter].profile;
   return latest[letter].threads != 0;
 }

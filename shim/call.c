@@ -1,6 +1,6 @@
 #include "shim/call.h"
-#include "shim/abi.h"
 #include "fortran/convention.h"
+#include "shim/abi.h"
 
 static bool is_fortran(const call *c) { return c->signature->convention == CONVENTION_FORTRAN; }
 
@@ -37,7 +37,8 @@ int call_flag(const call *c, argument a) {
 
 bool call_scalar(const call *c, argument a, double complex *value) {
   const signature *s = c->signature;
-  const bool is_real = !precision_is_complex(s->precision) || (a == ARG_ALPHA ? s->real_alpha : s->real_beta);
+  const bool is_real =
+      !precision_is_complex(s->precision) || (a == ARG_ALPHA ? s->real_alpha : s->real_beta);
   const bool by_value = is_real && !is_fortran(c) && !is_array(c, a);
   const void *at = by_value ? &c->frame->vectors[s->slot[a]] : (const void *)call_word(c, a);
   if (!at)

@@ -21,7 +21,9 @@ typedef struct {
 } call;
 
 static inline bool call_has(const call *c, argument a) { return c->signature->position[a] != 0; }
-static inline uint64_t call_word(const call *c, argument a) { return c->frame->words[c->signature->slot[a]]; }
+static inline uint64_t call_word(const call *c, argument a) {
+  return c->frame->words[c->signature->slot[a]];
+}
 
 int64_t call_integer(const call *c, argument a);
 

@@ -17,7 +17,8 @@ static struct {
 
 void close_call_earn(double seconds_saved) { allowance += share_of_savings * seconds_saved; }
 
-/* The nearest size on a scale with so many steps to a doubling, as a multiple of 8 if it is large. */
+/* The nearest size on a scale with so many steps to a doubling, as a multiple of 8 if it is large.
+ */
 static int64_t nearest(int64_t size, int steps) {
   const int64_t rounded = llround(exp2(round(log2((double)size) * steps) / steps));
   return rounded < 32 ? rounded : (rounded + 4) / 8 * 8;
@@ -29,7 +30,8 @@ static op nearest_trial(const op *o) {
   for (int64_t batch = nearest(o->batch, 1);;) {
     const op trial = trial_resized(o, m, n, k, batch);
     const int64_t longest = max64(m, max64(n, k));
-    if (op_bytes_read(&trial) + op_bytes_written(&trial) <= (batch > 1 ? most_batch_bytes : most_bytes))
+    if (op_bytes_read(&trial) + op_bytes_written(&trial) <=
+        (batch > 1 ? most_batch_bytes : most_bytes))
       return trial;
     if (batch > 1) {
       batch /= 2;
@@ -53,7 +55,8 @@ static estimate measure(const cpu_profile *cpu, const gpu_profile *gpu, const op
                     calibration_seconds(NULL, cpu->threads, trial) / modelled.gpu};
 }
 
-estimate close_call_refine(const cpu_profile *cpu, const gpu_profile *gpu, const op *o, estimate modelled) {
+estimate close_call_refine(const cpu_profile *cpu, const gpu_profile *gpu, const op *o,
+                           estimate modelled) {
   /* How a provider copes with many small calls at once is hardest of all to foresee. */
   const double ratio = o->batch > 1 ? 4 * close_ratio : close_ratio;
   if (modelled.cpu > ratio * modelled.gpu || modelled.gpu > ratio * modelled.cpu)
@@ -70,5 +73,6 @@ estimate close_call_refine(const cpu_profile *cpu, const gpu_profile *gpu, const
     known[place].key = key;
     known[place].correction = correction;
   }
-  return (estimate){modelled.cpu * known[place].correction.cpu, modelled.gpu * known[place].correction.gpu};
+  return (estimate){modelled.cpu * known[place].correction.cpu,
+                    modelled.gpu * known[place].correction.gpu};
 }

@@ -9,7 +9,8 @@ typedef struct {
 } estimate;
 
 /* Corrects the model's estimate by what was measured for the nearest shape. */
-estimate close_call_refine(const cpu_profile *cpu, const gpu_profile *gpu, const op *o, estimate modelled);
+estimate close_call_refine(const cpu_profile *cpu, const gpu_profile *gpu, const op *o,
+                           estimate modelled);
 
 /* Part of what the GPU saves may be spent on such trials. */
 void close_call_earn(double seconds_saved);

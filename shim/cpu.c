@@ -43,7 +43,8 @@ static void run_fitted(const provider *p, const op *o) {
 static blocks serial_blocks(const op *o) {
   blocks b = {op_m(o), op_n(o), max64(1, op_k(o)), 1};
   int64_t *cut = o->b.shape == SHAPE_FULL ? &b.n : &b.m;
-  const int64_t most = op_is_triangular(o) ? SERIAL_TRIANGULAR_AREA / b.k : SERIAL_GEMM_VOLUME / b.k / b.m;
+  const int64_t most =
+      op_is_triangular(o) ? SERIAL_TRIANGULAR_AREA / b.k : SERIAL_GEMM_VOLUME / b.k / b.m;
   if (*cut > most)
     *cut = most < NARROWEST_SLICE ? 0 : round_up(ceil_div(*cut, ceil_div(*cut, most / 4 * 4)), 4);
   return b;
@@ -56,7 +57,9 @@ static bool has_small_members(const op *o) {
   return b.m && b.n;
 }
 
-bool cpu_spreads(const op *o, int threads) { return threads > 1 && o->batch > 1 && has_small_members(o); }
+bool cpu_spreads(const op *o, int threads) {
+  return threads > 1 && o->batch > 1 && has_small_members(o);
+}
 
 typedef struct {
   job job;

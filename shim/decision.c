@@ -19,7 +19,8 @@ static bool is_hopeless(const provider *p, int threads, const work_size *w) {
   return model_cpu(cpu, w) * (w->members > 1 ? 10 : 2) < model_gpu(&hoped, w);
 }
 
-static bool estimate_both(const provider *p, int threads, const work_size *w, const op *o, estimate *out) {
+static bool estimate_both(const provider *p, int threads, const work_size *w, const op *o,
+                          estimate *out) {
   gpu_profile gpu;
   calibration_lock();
   const cpu_profile *cpu = calibration_cpu(p, threads, w->precision, DEPTH_FULL);
@@ -40,14 +41,17 @@ static decision weigh(const provider *p, int threads, const work_size *w, const 
   calibration_lock();
   const bool repaid = startup_is_repaid(p, threads, w, o ? LIBRARY_BLAS : LIBRARY_SOLVER);
   const gpu_profile hoped = model_hoped_gpu(threads);
-  const bool might_win = model_cpu(calibration_cpu_so_far(p, threads, w->precision), w) > model_gpu(&hoped, w);
+  const bool might_win =
+      model_cpu(calibration_cpu_so_far(p, threads, w->precision), w) > model_gpu(&hoped, w);
   calibration_unlock();
   if (!repaid)
     return (decision){.reason = might_win ? REASON_START_NOT_REPAID : REASON_TOO_SMALL};
   const gpu_status status = gpu_start();
   estimate e;
   if (status != GPU_OK || !estimate_both(p, threads, w, o, &e))
-    return (decision){.reason = (int)(status ? status : gpu_outlook() ? gpu_outlook() : GPU_NO_MEMORY)};
+    return (decision){.reason = (int)(status          ? status
+                                      : gpu_outlook() ? gpu_outlook()
+                                                      : GPU_NO_MEMORY)};
   if (e.cpu <= e.gpu)
     return (decision){.reason = REASON_TOO_SMALL};
   /* Callers that each have a core are faster side by side than queueing for one GPU. */
@@ -68,14 +72,19 @@ static int refusal(const provider *p, precision letter) {
 }
 
 decision decision_for_op(const provider *p, const op *o) {
-  const int refused = op_is_trivial(o) ? REASON_TRIVIAL : !fallback_can_run(p, o) && options.mode != MODE_CPU ? GPU_UNSUITED : refusal(p, o->precision);
+  const int refused = op_is_trivial(o) ? REASON_TRIVIAL
+                      : !fallback_can_run(p, o) && options.mode != MODE_CPU
+                          ? GPU_UNSUITED
+                          : refusal(p, o->precision);
   if (refused)
     return (decision){.reason = refused};
   if (options.mode == MODE_GPU)
     return (decision){.threads = threads_allowed(p)};
-  /* Asking for the thread count is a system call. The first rung runs on one core whatever that is. */
+  /* Asking for the thread count is a system call. The first rung runs on one core whatever that is.
+   */
   const cpu_profile *any = calibration_cpu_so_far(p, 0, o->precision);
-  const double one_core = op_flops(o) * (any ? any->seconds[0] / any->flops[0] : 1 / MODEL_SLOWEST_RATE);
+  const double one_core =
+      op_flops(o) * (any ? any->seconds[0] / any->flops[0] : 1 / MODEL_SLOWEST_RATE);
   if (o->batch == 1 && 2 * one_core < model_hoped_gpu(1).latency)
     return (decision){.reason = REASON_TOO_SMALL};
   const int threads = threads_allowed(p);

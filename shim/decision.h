@@ -1,12 +1,13 @@
-/* Where a call runs, and why. That follows from the calibration and the calls so far, never from the
- * clock. Only threads that call at once can sway it, by keeping the GPU busy. */
+/* Where a call runs, and why. That follows from the calibration and the calls so far, never from
+ * the clock. Only threads that call at once can sway it, by keeping the GPU busy. */
 #pragma once
 
 #include "fallback/provider.h"
 #include "gpu/status.h"
 #include "shim/task.h"
 
-/* Why a call stays on the CPU. The first values are those of gpu_status, where GPU_OK is no reason. */
+/* Why a call stays on the CPU. The first values are those of gpu_status, where GPU_OK is no reason.
+ */
 typedef enum {
   REASON_NONE = GPU_OK,
   REASON_TOO_SMALL = GPU_STATUSES,

@@ -1,4 +1,5 @@
-/* From arguments to an op. Row-major ends here: its storage holds the transposes, and c' = b' a'. */
+/* From arguments to an op. Row-major ends here: its storage holds the transposes, and c' = b' a'.
+ */
 #include "shim/decode.h"
 
 typedef struct {
@@ -28,7 +29,8 @@ static int64_t read_count(decoder *d, argument a, int64_t otherwise) {
 
 static transpose read_trans(decoder *d, argument a) {
   const int choice = read_flag(d, a);
-  return choice == TRANS_C && !precision_is_complex(d->call->signature->precision) ? TRANS_T : choice;
+  return choice == TRANS_C && !precision_is_complex(d->call->signature->precision) ? TRANS_T
+                                                                                   : choice;
 }
 
 /* The matrix argument `a`, which is height x width once `trans` is applied. */
@@ -78,7 +80,8 @@ static void read_operands(decoder *d, op *o, bool right) {
   o->c = read_matrix(d, call_has(d->call, ARG_C) ? ARG_C : ARG_B, m, n, TRANS_N);
   if (call_has(d->call, ARG_SIDE)) {
     const bool triangular = f == FAMILY_TRMM || f == FAMILY_TRSM;
-    o->a = with_shape(d, read_matrix(d, ARG_A, k, k, trans), triangular ? SHAPE_TRIANGULAR : symmetry);
+    o->a =
+        with_shape(d, read_matrix(d, ARG_A, k, k, trans), triangular ? SHAPE_TRIANGULAR : symmetry);
     o->b = read_matrix(d, ARG_B, m, n, TRANS_N);
     return;
   }
@@ -87,7 +90,8 @@ static void read_operands(decoder *d, op *o, bool right) {
     o->b = read_matrix(d, ARG_B, k, n, read_trans(d, ARG_TRANSB));
   else {
     require(d, ARG_TRANSA, trans != (hermitian ? TRANS_T : TRANS_C));
-    o->b = view_mirror(call_has(d->call, ARG_B) ? read_matrix(d, ARG_B, n, k, trans) : o->a, symmetry);
+    o->b =
+        view_mirror(call_has(d->call, ARG_B) ? read_matrix(d, ARG_B, n, k, trans) : o->a, symmetry);
   }
   if (f != FAMILY_GEMM)
     o->c = with_shape(d, o->c, f == FAMILY_GEMMT ? SHAPE_TRIANGULAR : symmetry);
@@ -98,7 +102,9 @@ argument decode_next(call *c, op *o) {
   decoder d = {.call = c};
   d.row_major = call_has(c, ARG_LAYOUT) && read_flag(&d, ARG_LAYOUT) == 0;
   const bool right = read_flag(&d, ARG_SIDE) == 1, in_place = !call_has(c, ARG_C);
-  o->kind = f == FAMILY_TRSM ? OP_SOLVE : f == FAMILY_SYR2K || f == FAMILY_HER2K ? OP_RANK2 : OP_PRODUCT;
+  o->kind = f == FAMILY_TRSM                         ? OP_SOLVE
+            : f == FAMILY_SYR2K || f == FAMILY_HER2K ? OP_RANK2
+                                                     : OP_PRODUCT;
   o->precision = c->signature->precision;
   o->batch = read_count(&d, call_has(c, ARG_GROUP_SIZE) ? ARG_GROUP_SIZE : ARG_BATCH, 1);
   o->alpha = 0;
@@ -115,8 +121,10 @@ argument decode_next(call *c, op *o) {
     }
     if (reads_factors || o->beta != 1 || in_place)
       require_matrix(&d, in_place ? ARG_B : ARG_C, &o->c, o->batch);
-    require(&d, in_place ? ARG_STRIDE_B : ARG_STRIDE_C, o->batch == 1 || o->c.list || o->c.stride || !o->c.data);
-    if (f == FAMILY_TRMM && !d.bad && reads_factors && view_matrix(&o->b, 0) == view_matrix(&o->c, 0)) {
+    require(&d, in_place ? ARG_STRIDE_B : ARG_STRIDE_C,
+            o->batch == 1 || o->c.list || o->c.stride || !o->c.data);
+    if (f == FAMILY_TRMM && !d.bad && reads_factors &&
+        view_matrix(&o->b, 0) == view_matrix(&o->c, 0)) {
       require(&d, ARG_LDC, o->b.ld == o->c.ld);
       require(&d, ARG_STRIDE_C, o->batch == 1 || o->b.stride == o->c.stride);
     }

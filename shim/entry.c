@@ -12,7 +12,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-/* Below this m n k, or a quarter of it if complex, no CPU takes as long as a round trip to a GPU. */
+/* Below this m n k, or a quarter of it if complex, no CPU takes as long as a round trip to a GPU.
+ */
 enum { SMALL_VOLUME = 1 << 17, SMALL_COPY = 2000000000, SHORTCUT_ALWAYS = INT32_MAX };
 
 _Static_assert((int)OFFBLAS_BAD_BATCH == (int)ARG_BATCH, "a status names an argument");
@@ -41,7 +42,8 @@ entry_shortcut(const binding *b, const uint64_t *words) {
   const uint32_t limit = atomic_load_explicit(&b->shortcut.limit, memory_order_acquire);
   if (!limit || limit == SHORTCUT_ALWAYS)
     return limit ? b->real : NULL;
-  /* Misreading a size is harmless, since the provider gets the call, so 32 bits serve both widths. */
+  /* Misreading a size is harmless, since the provider gets the call, so 32 bits serve both widths.
+   */
   uint64_t size[4];
 #pragma GCC unroll 4
   for (int i = 0; i < 4; i++) {
@@ -93,8 +95,10 @@ void entry_resolve(binding *b) {
 /* With nothing to pass a call to, there is no result to give. The loader ends a program in the same
  * way when a symbol is missing. */
 static void give_up(const binding *b) {
-  fprintf(stderr, "offblas: %s: no CPU library has this routine. Install OpenBLAS, or name one in "
-                  "OFFBLAS_CPU_BLAS\n", b->symbol->name);
+  fprintf(stderr,
+          "offblas: %s: no CPU library has this routine. Install OpenBLAS, or name one in "
+          "OFFBLAS_CPU_BLAS\n",
+          b->symbol->name);
   _exit(127);
 }
 
@@ -110,10 +114,12 @@ void *entry_serve(binding *b, frame *f) {
     bad = serve_level3(b, &c, &state);
   else
     served = served && b->real &&
-             (kind == FAMILY_COPY ? serve_copy(b, &c) : kind == FAMILY_LAPACK && serve_lapack(b, &c, &state));
+             (kind == FAMILY_COPY ? serve_copy(b, &c)
+                                  : kind == FAMILY_LAPACK && serve_lapack(b, &c, &state));
   state_restore(state);
 
-  /* A provider's error handler may never return, so it gets the call with nothing of ours pending. */
+  /* A provider's error handler may never return, so it gets the call with nothing of ours pending.
+   */
   if (b->real && (!served || bad))
     return b->real;
   f->result = served ? (int)bad : OFFBLAS_NO_CPU_BLAS;

@@ -12,9 +12,14 @@
 static void write_name(FILE *out, const signature *s) {
   static const char *const types[] = {"f32_r", "f64_r", "f32_c", "f64_c"};
   const char *routine = routine_names[s->routine] + 1;
-  const int length = s->family == FAMILY_GEMM ? 4 : s->family == FAMILY_GEMMT ? 5 : (int)strcspn(routine, "_");
+  const int length = s->family == FAMILY_GEMM    ? 4
+                     : s->family == FAMILY_GEMMT ? 5
+                                                 : (int)strcspn(routine, "_");
   fprintf(out, "./rocblas-bench -f %.*s%s -r %s", length, routine,
-          s->position[ARG_STRIDE_A] ? "_strided_batched" : s->has_lists ? "_batched" : "", types[s->precision]);
+          s->position[ARG_STRIDE_A] ? "_strided_batched"
+          : s->has_lists            ? "_batched"
+                                    : "",
+          types[s->precision]);
 }
 
 static void write_scalar(FILE *out, const char *name, precision p, double complex value) {
@@ -25,7 +30,7 @@ static void write_scalar(FILE *out, const char *name, precision p, double comple
 }
 
 static void write_matrix(FILE *out, const signature *s, argument a, const view *v) {
-  const char letter = a == ARG_A ? 'a' : a == ARG_B ? 'b' : 'c';
+  const int letter = a == ARG_A ? 'a' : a == ARG_B ? 'b' : 'c';
   if (s->position[a])
     fprintf(out, " --ld%c %ld", letter, v->ld);
   if (s->position[a + ARG_STRIDE_A - ARG_A])
@@ -67,7 +72,8 @@ static void append(const char *line) {
   static _Atomic bool warned;
   char path[PATH_MAX];
   options_expand(&options.log, path);
-  const int file = *path ? open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666) : STDERR_FILENO;
+  const int file =
+      *path ? open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666) : STDERR_FILENO;
   if ((file < 0 || write(file, line, strlen(line)) < 0) && !atomic_exchange(&warned, true))
     fprintf(stderr, "offblas: OFFBLAS_LOG: cannot write %s: %s\n", path, strerror(errno));
   if (*path && file >= 0)

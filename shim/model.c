@@ -20,8 +20,9 @@ double model_cpu(const cpu_profile *cpu, const work_size *w) {
   if (!cpu)
     return w->members * w->flops / MODEL_SLOWEST_RATE;
   if (w->cpu_threads > 1) /* each member on one core, all sharing the memory */
-    return w->members * ((w->flops * cpu->seconds[0] / cpu->flops[0] + call_overhead) / w->cpu_threads +
-                         w->bytes / fmax(cpu->bandwidth, 1e10 * w->cpu_threads));
+    return w->members *
+           ((w->flops * cpu->seconds[0] / cpu->flops[0] + call_overhead) / w->cpu_threads +
+            w->bytes / fmax(cpu->bandwidth, 1e10 * w->cpu_threads));
   /* The rungs include the traffic of a square gemm. A skinny call has more. */
   const double edge = cbrt(w->flops / (precision_is_complex(w->precision) ? 8 : 2));
   const double more_bytes = fmax(0, w->bytes - 3 * edge * edge * precision_size(w->precision));
@@ -29,8 +30,10 @@ double model_cpu(const cpu_profile *cpu, const work_size *w) {
 }
 
 double model_gpu(const gpu_profile *gpu, const work_size *w) {
-  const double copying = w->link_bytes / gpu->bandwidth, computing = w->gpu_flops / gpu->rate + w->gpu_waits;
-  return gpu->latency + fmax(copying, computing) + fmin(copying, computing) * (w->overlaps ? 0.3 : 1);
+  const double copying = w->link_bytes / gpu->bandwidth,
+               computing = w->gpu_flops / gpu->rate + w->gpu_waits;
+  return gpu->latency + fmax(copying, computing) +
+         fmin(copying, computing) * (w->overlaps ? 0.3 : 1);
 }
 
 gpu_profile model_hoped_gpu(int threads) {
@@ -48,7 +51,8 @@ work_size model_op(const op *o, int threads) {
                  .gpu_flops = op_flops(o) * 1.15,
                  .link_bytes = op_bytes_read(o) + op_bytes_written(o),
                  .overlaps = true};
-  /* Substitution is one long chain, and a small product on a triangle or a mirror is a short one. */
+  /* Substitution is one long chain, and a small product on a triangle or a mirror is a short one.
+   */
   if (op_shaped_factor(o))
     w.gpu_waits = order * (o->kind == OP_SOLVE ? 4e-7 : 1e-7);
   return w;
@@ -74,14 +78,17 @@ double model_task_flops(const task *t) {
       [TASK_ORMQR] = (4 * m - 2 * k) * k * (double)(t->right ? t->b.rows : t->b.cols),
       [TASK_SYEV] = (t->u.rows ? 4.5 : 2.5) * cube,
       [TASK_SYGV] = (t->u.rows ? 5.5 : 3) * cube,
-      [TASK_SVD] = householder / 2 + (t->u.rows || t->vt.rows ? householder / 2 + 10 * cube : 6 * cube),
+      [TASK_SVD] =
+          householder / 2 + (t->u.rows || t->vt.rows ? householder / 2 + 10 * cube : 6 * cube),
   };
   return flops[t->kind] * (precision_is_complex(t->precision) ? 4 : 1);
 }
 
 double model_task_bytes(const task *t) {
-  const bool only_reads_a = t->kind == TASK_GETRS || t->kind == TASK_POTRS || t->kind == TASK_TRTRS || t->kind >= TASK_ORMQR;
-  return view_bytes(&t->a, 1) * (only_reads_a ? 1 : 2) + 2 * view_bytes(&t->b, 1) + view_bytes(&t->u, 1) + view_bytes(&t->vt, 1);
+  const bool only_reads_a = t->kind == TASK_GETRS || t->kind == TASK_POTRS ||
+                            t->kind == TASK_TRTRS || t->kind >= TASK_ORMQR;
+  return view_bytes(&t->a, 1) * (only_reads_a ? 1 : 2) + 2 * view_bytes(&t->b, 1) +
+         view_bytes(&t->u, 1) + view_bytes(&t->vt, 1);
 }
 
 work_size model_task(const task *t) {
@@ -90,12 +97,14 @@ work_size model_task(const task *t) {
   static const struct {
     double cpu, gpu, wait;
   } traits[TASK_KINDS] = {
-      [TASK_GETRF] = {0.55, 0.4, 3.5},  [TASK_GETRS] = {0.8, 0.5, 1},    [TASK_GESV] = {0.55, 0.4, 3.5},
-      [TASK_GETRI] = {0.5, 0.35, 1},    [TASK_POTRF] = {0.6, 0.4, 1},    [TASK_POTRS] = {0.8, 0.5, 1},
-      [TASK_POSV] = {0.7, 0.4, 2},      [TASK_POTRI] = {0.6, 0.15, 0.6}, [TASK_TRTRS] = {0.8, 0.5, 0.5},
-      [TASK_TRTRI] = {0.6, 0.15, 0.5},  [TASK_GEQRF] = {0.25, 0.2, 5},   [TASK_ORGQR] = {0.35, 0.3, 1.5},
-      [TASK_ORMQR] = {0.4, 0.3, 1.5},   [TASK_SYEV] = {0.1, 0.07, 14},   [TASK_SYGV] = {0.12, 0.07, 16},
-      [TASK_SVD] = {0.1, 0.07, 40},
+      [TASK_GETRF] = {0.55, 0.4, 3.5}, [TASK_GETRS] = {0.8, 0.5, 1},
+      [TASK_GESV] = {0.55, 0.4, 3.5},  [TASK_GETRI] = {0.5, 0.35, 1},
+      [TASK_POTRF] = {0.6, 0.4, 1},    [TASK_POTRS] = {0.8, 0.5, 1},
+      [TASK_POSV] = {0.7, 0.4, 2},     [TASK_POTRI] = {0.6, 0.15, 0.6},
+      [TASK_TRTRS] = {0.8, 0.5, 0.5},  [TASK_TRTRI] = {0.6, 0.15, 0.5},
+      [TASK_GEQRF] = {0.25, 0.2, 5},   [TASK_ORGQR] = {0.35, 0.3, 1.5},
+      [TASK_ORMQR] = {0.4, 0.3, 1.5},  [TASK_SYEV] = {0.1, 0.07, 14},
+      [TASK_SYGV] = {0.12, 0.07, 16},  [TASK_SVD] = {0.1, 0.07, 40},
   };
   const double flops = model_task_flops(t), bytes = model_task_bytes(t);
   const double columns = (double)min64(t->a.rows, t->a.cols) + 100;
@@ -105,6 +114,8 @@ work_size model_task(const task *t) {
                      .bytes = bytes / 2,
                      .cpu_threads = 1,
                      .gpu_flops = flops / traits[t->kind].gpu,
-                     .link_bytes = bytes * 1.5, /* one way at a time, and an input is copied aside */
-                     .gpu_waits = columns * traits[t->kind].wait * 1e-6 * (precision_is_complex(t->precision) ? 1.5 : 1)};
+                     .link_bytes =
+                         bytes * 1.5, /* one way at a time, and an input is copied aside */
+                     .gpu_waits = columns * traits[t->kind].wait * 1e-6 *
+                                  (precision_is_complex(t->precision) ? 1.5 : 1)};
 }

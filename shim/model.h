@@ -17,7 +17,8 @@ typedef struct {
   int threads, rungs;
   precision precision;
   cpu_depth depth;
-  double flops[CPU_RUNGS], seconds[CPU_RUNGS]; /* of square gemms, each twice the size of the last */
+  double flops[CPU_RUNGS],
+      seconds[CPU_RUNGS]; /* of square gemms, each twice the size of the last */
   double bandwidth;
 } cpu_profile;
 
@@ -29,11 +30,11 @@ typedef struct {
 /* A call, as the model sees it. */
 typedef struct {
   precision precision;
-  double members;       /* that the CPU runs one at a time. The next two are for one of them */
-  double flops, bytes;  /* as many flops as a gemm would need for the same time, on the CPU */
-  double cpu_threads;   /* over which we would spread the members */
+  double members;      /* that the CPU runs one at a time. The next two are for one of them */
+  double flops, bytes; /* as many flops as a gemm would need for the same time, on the CPU */
+  double cpu_threads;  /* over which we would spread the members */
   double gpu_flops, link_bytes, gpu_waits; /* waits are seconds of kernels that cannot fill a GPU */
-  bool overlaps;        /* whether the GPU computes while it copies */
+  bool overlaps;                           /* whether the GPU computes while it copies */
 } work_size;
 
 work_size model_op(const op *o, int threads);

@@ -1,8 +1,8 @@
 /* OffBLAS's own routines. The standard BLAS and CBLAS names need no header of ours.
  *
  * Each routine exists for s, d, c and z, as offblas_dtrmm with int and as offblas_dtrmm_64 with
- * int64_t. Arguments follow CBLAS: its enum values are accepted, real scalars are passed by value and
- * complex ones by address. A call with a bad argument touches nothing and returns its name. */
+ * int64_t. Arguments follow CBLAS: its enum values are accepted, real scalars are passed by value
+ * and complex ones by address. A call with a bad argument touches nothing and returns its name. */
 #ifndef OFFBLAS_H
 #define OFFBLAS_H
 
@@ -61,8 +61,8 @@ const char *offblas_version(void);
 /* The number of calls that have run on a GPU so far. */
 int64_t offblas_gpu_calls(void);
 
-/* For a program that loads OffBLAS with dlopen. That takes the BLAS libraries that are loaded already;
- * this also takes later ones, as preloading does. Returns 0 if it cannot. */
+/* For a program that loads OffBLAS with dlopen. That takes the BLAS libraries that are loaded
+ * already; this also takes later ones, as preloading does. Returns 0 if it cannot. */
 int offblas_intercept(void);
 
 /* Keeps the report's figures from now on, as OFFBLAS_REPORT does, but writes nothing at exit. */
@@ -71,15 +71,15 @@ void offblas_keep_figures(void);
 /* The report so far, as JSON. Like snprintf, it returns the length that the whole text has. */
 size_t offblas_report(char *text, size_t size);
 
-/* Starts the GPU and returns, as a line of text each, what was found, what is missing, the CPU BLAS,
- * and the sizes from which the GPU wins. It fills `text` as offblas_report does. */
+/* Starts the GPU and returns, as a line of text each, what was found, what is missing, the CPU
+ * BLAS, and the sizes from which the GPU wins. It fills `text` as offblas_report does. */
 size_t offblas_describe(char *text, size_t size);
 
 /* Removes the cached calibration. Returns 0, or -1 with errno set. */
 int offblas_forget_calibration(void);
 
-/* Starts the GPU and measures its limits for the precision 's', 'd', 'c' or 'z': the link with copies
- * running both ways, in bytes a second, and gemm on resident data, in flop/s. */
+/* Starts the GPU and measures its limits for the precision 's', 'd', 'c' or 'z': the link with
+ * copies running both ways, in bytes a second, and gemm on resident data, in flop/s. */
 offblas_status offblas_measure_gpu(char precision, double *link, double *rate);
 
 /* clang-format off */

@@ -93,7 +93,8 @@ static const option table[] = {
     {"OFFBLAS_BACKEND", parse_choice, &options.gpu.backend, "auto, cuda, hip"},
     {"OFFBLAS_KERNELS", parse_choice, &options.gpu.kernels, "auto, vendor, builtin"},
     {"OFFBLAS_DEVICES", parse_devices, &options.gpu, "all, or up to 16 numbers such as 0,2"},
-    {"OFFBLAS_DEVICE_MEMORY", parse_size, &options.gpu.memory_cap, "a size from 64K, such as 512M or 4G"},
+    {"OFFBLAS_DEVICE_MEMORY", parse_size, &options.gpu.memory_cap,
+     "a size from 64K, such as 512M or 4G"},
     {"OFFBLAS_CPU_BLAS", parse_text, options.cpu_blas, "a library"},
 };
 
@@ -127,7 +128,8 @@ static void read_entry(const char *entry) {
   fprintf(stderr, "offblas: %.*s is not a setting. Choices: %s\n", length, entry, names);
 }
 
-/* Open MPI, MPICH and Slurm. Slurm's count is a list such as "4(x2),3", whose first number serves. */
+/* Open MPI, MPICH and Slurm. Slurm's count is a list such as "4(x2),3", whose first number serves.
+ */
 static void read_mpi_ranks(gpu_settings *gpu) {
   static const char *const names[][2] = {
       {"OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"},

@@ -30,7 +30,8 @@ static bool is_empty(const tally *t) { return !t->calls[ON_CPU] && !t->calls[ON_
 
 static const char *class_name(char text[32], int size_class) {
   if (size_class + 1 < SIZE_CLASSES)
-    snprintf(text, 32, "%d-%d", tally_class_floor(size_class), tally_class_floor(size_class + 1) - 1);
+    snprintf(text, 32, "%d-%d", tally_class_floor(size_class),
+             tally_class_floor(size_class + 1) - 1);
   else
     snprintf(text, 32, "%d+", tally_class_floor(size_class));
   return text;
@@ -50,7 +51,8 @@ static void table_row(FILE *out, const char *routine, const char *size, const ta
   char text[2][32];
   fprintf(out, "%-20s %-9s", routine, size);
   for (int side = ON_GPU; side >= ON_CPU; side--)
-    fprintf(out, " %9ld %9s %9s", t->calls[side], decimal(text[0], t->nanoseconds[side], 1000000000, 3),
+    fprintf(out, " %9ld %9s %9s", t->calls[side],
+            decimal(text[0], t->nanoseconds[side], 1000000000, 3),
             decimal(text[1], t->bytes[side], 1000000, 1));
   fprintf(out, " %9s", decimal(text[0], t->nanoseconds_saved, 1000000000, 3));
   const char *separator = "  ";
@@ -69,11 +71,14 @@ void report_table(FILE *out) {
     fprintf(out, "%s\n", nothing_seen);
     return;
   }
-  fprintf(out, "%s\n", *gpu_description() ? gpu_description() : *gpu_problem() ? "no GPU" : "GPU not started");
+  fprintf(out, "%s\n",
+          *gpu_description() ? gpu_description()
+          : *gpu_problem()   ? "no GPU"
+                             : "GPU not started");
   if (*gpu_problem())
     fprintf(out, "problem: %s\n", gpu_problem());
-  fprintf(out, "%-20s %-9s %9s %9s %9s %9s %9s %9s %9s  %s\n", "routine", "size", "GPU calls", "GPU s",
-          "GPU MB", "CPU calls", "CPU s", "CPU MB", "saved s", "why on the CPU");
+  fprintf(out, "%-20s %-9s %9s %9s %9s %9s %9s %9s %9s  %s\n", "routine", "size", "GPU calls",
+          "GPU s", "GPU MB", "CPU calls", "CPU s", "CPU MB", "saved s", "why on the CPU");
   for (int routine = 0; routine < ROUTINES; routine++)
     for (int size_class = 0; size_class < SIZE_CLASSES; size_class++) {
       char size[32];
@@ -102,7 +107,8 @@ static void json_figures(FILE *out, const tally *t) {
     fprintf(out, " \"%s_seconds\": %s, \"%s_bytes\": %ld,", name,
             decimal(text, t->nanoseconds[side], 1000000000, 6), name, t->bytes[side]);
   }
-  fprintf(out, " \"seconds_saved\": %s, \"cpu_reasons\": {", decimal(text, t->nanoseconds_saved, 1000000000, 6));
+  fprintf(out, " \"seconds_saved\": %s, \"cpu_reasons\": {",
+          decimal(text, t->nanoseconds_saved, 1000000000, 6));
   for (int r = 0, written = 0; r < REASONS; r++)
     if (t->reasons[r])
       fprintf(out, "%s\"%s\": %ld", written++ ? ", " : "", reason_names[r], t->reasons[r]);
@@ -111,8 +117,8 @@ static void json_figures(FILE *out, const tally *t) {
 
 /* Begins a member of an object. The caller closes it. */
 static void json_tally(FILE *out, int *written, int depth, const char *key, const tally *t) {
-  fprintf(out, "%s\n%*s\"%s\": {\"gpu_calls\": %ld, \"cpu_calls\": %ld,", (*written)++ ? "," : "", depth,
-          "", key, t->calls[ON_GPU], t->calls[ON_CPU]);
+  fprintf(out, "%s\n%*s\"%s\": {\"gpu_calls\": %ld, \"cpu_calls\": %ld,", (*written)++ ? "," : "",
+          depth, "", key, t->calls[ON_GPU], t->calls[ON_CPU]);
   json_figures(out, t);
 }
 

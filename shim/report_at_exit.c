@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,10 +17,13 @@ static int contemporary(FILE *file, const struct stat *status) {
   const struct timespec since = tally_since(), written = status->st_mtim;
   int pid;
   long gpu_calls, cpu_calls;
-  if (written.tv_sec != since.tv_sec ? written.tv_sec < since.tv_sec : written.tv_nsec < since.tv_nsec)
+  if (written.tv_sec != since.tv_sec ? written.tv_sec < since.tv_sec
+                                     : written.tv_nsec < since.tv_nsec)
     return 0;
   /* NOLINTNEXTLINE(cert-err34-c): we wrote these numbers */
-  return fscanf(file, REPORT_JSON_HEAD, &pid, &gpu_calls, &cpu_calls) == 3 && gpu_calls + cpu_calls ? pid : 0;
+  return fscanf(file, REPORT_JSON_HEAD, &pid, &gpu_calls, &cpu_calls) == 3 && gpu_calls + cpu_calls
+             ? pid
+             : 0;
 }
 
 /* Copies the report that is in the file to PATH.PID. */
@@ -29,9 +33,7 @@ static void set_aside(FILE *file, const char *path, int pid) {
   FILE *copy = fopen(other, "we");
   if (!copy)
     return;
-  rewind(file);
-  for (int c; (c = fgetc(file)) != EOF;)
-    fputc(c, copy);
+  sendfile(fileno(copy), fileno(file), &(off_t){0}, INT_MAX);
   fclose(copy);
 }
 

@@ -1,5 +1,5 @@
-/* NumPy transposes a matrix for LAPACK with one strided ?copy a row. Each element is then a cache miss,
- * and that can take far longer than the GPU's solve. Our threads share such copies out. */
+/* NumPy transposes a matrix for LAPACK with one strided ?copy a row. Each element is then a cache
+ * miss, and that can take far longer than the GPU's solve. Our threads share such copies out. */
 #include "gpu/crew.h"
 #include "shim/serve.h"
 #include "shim/threads.h"
@@ -36,11 +36,17 @@ static void copy_piece(job *j, int64_t piece) {
 bool serve_copy(const binding *b, const call *c) {
   static _Thread_local uintptr_t expected;
   const int64_t size = precision_size(c->signature->precision);
-  const int64_t count = call_integer(c, ARG_N), steps[] = {call_integer(c, ARG_LDA), call_integer(c, ARG_LDB)};
-  if (count < SHORTEST || min64(steps[0], steps[1]) != 1 || max64(steps[0], steps[1]) < NARROWEST_STRIDE)
+  const int64_t count = call_integer(c, ARG_N),
+                steps[] = {call_integer(c, ARG_LDA), call_integer(c, ARG_LDB)};
+  if (count < SHORTEST || min64(steps[0], steps[1]) != 1 ||
+      max64(steps[0], steps[1]) < NARROWEST_STRIDE)
     return false;
-  copy work = {.from = (const char *)call_word(c, ARG_A), .to = (char *)call_word(c, ARG_B), .count = count,
-               .size = size, .from_step = steps[0] * size, .to_step = steps[1] * size};
+  copy work = {.from = (const char *)call_word(c, ARG_A),
+               .to = (char *)call_word(c, ARG_B),
+               .count = count,
+               .size = size,
+               .from_step = steps[0] * size,
+               .to_step = steps[1] * size};
 
   /* Only in a run of adjoining rows, where the threads stay awake, and only while LAPACK's work is
    * on the GPU: otherwise the provider's threads are spinning on the same cores. */
@@ -49,7 +55,9 @@ bool serve_copy(const binding *b, const call *c) {
   expected = strided + (uintptr_t)size;
   const bool overlaps = work.from < work.to + (count - 1) * work.to_step + size &&
                         work.to < work.from + (count - 1) * work.from_step + size;
-  const int threads = is_in_run && !overlaps && serve_lapack_is_on_gpu() ? (int)min64(threads_allowed(b->provider), MOST_THREADS) : 0;
+  const int threads = is_in_run && !overlaps && serve_lapack_is_on_gpu()
+                          ? (int)min64(threads_allowed(b->provider), MOST_THREADS)
+                          : 0;
   if (threads < FEWEST_THREADS)
     return false;
   crew_begin(threads);

@@ -36,7 +36,8 @@ static double query_workspace(const binding *b, const call *c) {
       arguments.words[c->signature->position[lengths[i]] - 1] = (uintptr_t)&query;
   abi_call(b->real, &arguments);
   const void *best = (const void *)call_word(c, ARG_WORK);
-  return precision_is_double(c->signature->precision) ? *(const double *)best : *(const float *)best;
+  return precision_is_double(c->signature->precision) ? *(const double *)best
+                                                      : *(const float *)best;
 }
 
 /* False if a pivot is out of range, which the GPU must never see. */
@@ -57,11 +58,13 @@ static void write_integers(const call *c, const task *t, bool has_new_pivots) {
     fortran_store((void *)call_word(c, ARG_PIVOTS), i, c->is_64, t->pivots[i]);
   if (call_has(c, ARG_FOUND))
     fortran_store((void *)call_word(c, ARG_FOUND), 0, c->is_64, count);
-  for (int64_t i = 0; call_has(c, ARG_SUPPORT) && i < 2 * t->u.cols; i++) /* no vector is known to end early */
+  for (int64_t i = 0; call_has(c, ARG_SUPPORT) && i < 2 * t->u.cols;
+       i++) /* no vector is known to end early */
     fortran_store((void *)call_word(c, ARG_SUPPORT), i, c->is_64, i % 2 ? count : 1);
 }
 
-static gpu_status try_gpu(const binding *b, const call *c, task *t, int threads, tally_entry *entry) {
+static gpu_status try_gpu(const binding *b, const call *c, task *t, int threads,
+                          tally_entry *entry) {
   const bool has_new_pivots = t->kind == TASK_GETRF || t->kind == TASK_GESV;
   t->pivots = calloc((size_t)min64(t->a.rows, t->a.cols), sizeof(int32_t));
   gpu_status status = GPU_NO_MEMORY;
@@ -85,11 +88,14 @@ bool serve_lapack(const binding *b, const call *c, thread_state *state) {
   if (standing == TASK_IS_NO_WORK || (forwarding && forwarding->routine == c->signature->routine))
     return false;
   /* The SVD's documented lengths can exceed the best one, which is what most callers give. */
-  const bool is_short = !has_workspace(c, &t) &&
-                        (t.kind != TASK_SVD || (double)call_integer(c, ARG_LWORK) < query_workspace(b, c));
+  const bool is_short =
+      !has_workspace(c, &t) &&
+      (t.kind != TASK_SVD || (double)call_integer(c, ARG_LWORK) < query_workspace(b, c));
   const int64_t began = clock_nanoseconds();
-  tally_entry entry = {.routine = c->signature->routine, .reason = GPU_UNSUITED,
-                       .flops = model_task_flops(&t), .bytes = model_task_bytes(&t)};
+  tally_entry entry = {.routine = c->signature->routine,
+                       .reason = GPU_UNSUITED,
+                       .flops = model_task_flops(&t),
+                       .bytes = model_task_bytes(&t)};
   if (is_short || standing == TASK_IS_PARTIAL) { /* the provider may yet call its error handler */
     tally_add(&entry);
     return false;

@@ -32,7 +32,8 @@ static bool try_gpu(const provider *p, const op *o, tally_entry *entry) {
   return done || begun;
 }
 
-/* Serves valid ops. What stays on the CPU goes to the very function that was called, if all does. */
+/* Serves valid ops. What stays on the CPU goes to the very function that was called, if all does.
+ */
 static void serve_ops(const binding *b, const call *c, op *ops, int64_t count, bool whole_call,
                       thread_state *state) {
   const int64_t began = options.keeps_figures ? clock_nanoseconds() : 0;
@@ -63,7 +64,8 @@ argument serve_level3(const binding *b, const call *c, thread_state *state) {
     bad = decode_next(&reading, ops ? &ops[i] : &one);
   if (!bad && ops)
     serve_ops(b, c, ops, count, true, state);
-  for (reading = *c; !bad && !ops && reading.group < count;) { /* out of memory: a group at a time */
+  for (reading = *c;
+       !bad && !ops && reading.group < count;) { /* out of memory: a group at a time */
     decode_next(&reading, &one);
     serve_ops(b, c, &one, 1, false, state);
   }

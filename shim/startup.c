@@ -6,10 +6,12 @@
 /* Seconds, to the end of a library's first call. */
 static const double prices[LIBRARIES] = {0.4, 0.25};
 
-/* An earlier run's GPU may have been replaced, so what it says is believed only up to this saving. */
+/* An earlier run's GPU may have been replaced, so what it says is believed only up to this saving.
+ */
 static const double doubt_after = 20;
 
-/* Savings as each depth of calibration sees them. Each depth is paid for by what the last one counted. */
+/* Savings as each depth of calibration sees them. Each depth is paid for by what the last one
+ * counted. */
 static double savings[LIBRARIES][DEPTH_FULL + 1], cpu_seconds_since_start;
 static bool repaid[LIBRARIES];
 
@@ -19,10 +21,11 @@ static double saving_at(const cpu_profile *cpu, int threads, const work_size *w)
 }
 
 /* Returns this call's saving if the fullest calibration has been reached, or else 0. */
-static double account(const provider *p, int threads, const work_size *w, double *sums, const cpu_profile **cpu) {
-  static const double enough[] = {[DEPTH_NONE] = 0.2, [DEPTH_ONE_CORE] = 0.2};
-  for (cpu_depth depth = DEPTH_NONE;; depth++) {
-    *cpu = depth ? calibration_cpu(p, threads, w->precision, depth) : calibration_cpu_so_far(p, threads, w->precision);
+static double account(const provider *p, int threads, const work_size *w, double *sums,
+                      const cpu_profile **cpu) {
+  for (cpu_depth depth = DEPTH_NONE; depth <= DEPTH_FULL; depth++) {
+    *cpu = depth ? calibration_cpu(p, threads, w->precision, depth)
+                 : calibration_cpu_so_far(p, threads, w->precision);
     const double saving = saving_at(*cpu, threads, w);
     if (depth && !*cpu)
       return 0;
@@ -31,15 +34,18 @@ static double account(const provider *p, int threads, const work_size *w, double
     sums[depth] += saving;
     if (depth == DEPTH_FULL)
       return saving;
-    if (sums[depth] < enough[depth])
-      return 0;
+    if (sums[depth] < prices[LIBRARY_BLAS] / 2)
+      break;
   }
+  return 0;
 }
 
-/* Whether the GPU that an earlier run measured would lose this call, and need not be started for it. */
+/* Whether the GPU that an earlier run measured would lose this call, and need not be started for
+ * it. */
 static bool is_known_to_lose(const cpu_profile *cpu, int threads, const work_size *w) {
   gpu_profile last;
-  return savings[LIBRARY_BLAS][DEPTH_FULL] < doubt_after && w->members == 1 && calibration_last_gpu(&last, threads, w->precision) &&
+  return savings[LIBRARY_BLAS][DEPTH_FULL] < doubt_after && w->members == 1 &&
+         calibration_last_gpu(&last, threads, w->precision) &&
          model_gpu(&last, w) > 2.5 * model_cpu(cpu, w);
 }
 
@@ -50,7 +56,8 @@ bool startup_is_repaid(const provider *p, int threads, const work_size *w, gpu_l
     const double saving = account(p, threads, w, savings[LIBRARY_BLAS], &cpu);
     if (!saving)
       return false;
-    const double solver_savings = savings[LIBRARY_SOLVER][DEPTH_FULL] += library == LIBRARY_SOLVER ? saving : 0;
+    const double solver_savings = savings[LIBRARY_SOLVER][DEPTH_FULL] +=
+        library == LIBRARY_SOLVER ? saving : 0;
     const bool begins = savings[LIBRARY_BLAS][DEPTH_FULL] >= prices[LIBRARY_BLAS];
     repaid[LIBRARY_BLAS] |= begins && saving >= prices[LIBRARY_BLAS] - cpu_seconds_since_start;
     repaid[LIBRARY_SOLVER] |= repaid[LIBRARY_BLAS] && solver_savings >= prices[LIBRARY_SOLVER];

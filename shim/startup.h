@@ -1,9 +1,10 @@
 /* When starting the GPU is worth it.
  *
- * A process cannot know how much work is still to come, so it rents until the rent equals the price:
- * once the time that a GPU would have saved reaches the cost of starting one, start-up begins in the
- * background, and calls move over when the CPU has done as much work again. A call that saves the
- * whole cost by itself starts the GPU at once. The caller holds the calibration lock. */
+ * A process cannot know how much work is still to come, so it rents until the rent equals the
+ * price: once the time that a GPU would have saved reaches the cost of starting one, start-up
+ * begins in the background, and calls move over when the CPU has done as much work again. A call
+ * that saves the whole cost by itself starts the GPU at once. The caller holds the calibration
+ * lock. */
 #pragma once
 
 #include "shim/calibration.h"

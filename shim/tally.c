@@ -48,7 +48,8 @@ void tally_add(const tally_entry *entry) {
     one.named.nanoseconds_saved = (int64_t)(entry->cpu_seconds * 1e9) - entry->nanoseconds;
   for (int i = 0; i < FIELDS; i++)
     if (one.fields[i])
-      __atomic_fetch_add(&table[entry->routine][size_class].fields[i], one.fields[i], __ATOMIC_RELAXED);
+      __atomic_fetch_add(&table[entry->routine][size_class].fields[i], one.fields[i],
+                         __ATOMIC_RELAXED);
 }
 
 int64_t tally_gpu_calls(void) { return gpu_calls; }

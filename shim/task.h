@@ -27,10 +27,10 @@ typedef enum {
 typedef struct {
   task_kind kind;
   precision precision;
-  view a;        /* a triangle has SHAPE_TRIANGULAR, whatever it stands for */
-  view b;        /* right-hand sides, what Q multiplies, or the second matrix of a pencil */
-  view u, vt;    /* where left singular vectors or eigenvectors go, and right ones: perhaps into a */
-  view values;   /* the reflectors' scalars, eigenvalues or singular values, as one column */
+  view a;      /* a triangle has SHAPE_TRIANGULAR, whatever it stands for */
+  view b;      /* right-hand sides, what Q multiplies, or the second matrix of a pencil */
+  view u, vt;  /* where left singular vectors or eigenvectors go, and right ones: perhaps into a */
+  view values; /* the reflectors' scalars, eigenvalues or singular values, as one column */
   int32_t *pivots; /* from 1 */
   transpose trans;
   bool right;

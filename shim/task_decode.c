@@ -15,7 +15,8 @@ static int64_t read_integer(decoder *d, argument a, int64_t otherwise, int64_t l
 
 /* The letter in upper case, or the first choice if the routine has no such argument. */
 static char read_letter(decoder *d, argument a, const char *choices) {
-  const int index = call_has(d->call, a) ? fortran_flag(*(const char *)call_word(d->call, a), choices) : 0;
+  const int index =
+      call_has(d->call, a) ? fortran_flag(*(const char *)call_word(d->call, a), choices) : 0;
   d->valid &= index >= 0;
   return choices[index < 0 ? 0 : index];
 }
@@ -38,13 +39,17 @@ static view read_triangle(decoder *d, argument a, int64_t n) {
 
 static view read_values(const decoder *d, int64_t count, bool is_real) {
   const precision p = d->call->signature->precision;
-  return (view){.data = (char *)call_word(d->call, ARG_VALUES), .rows = count, .cols = 1, .ld = count,
+  return (view){.data = (char *)call_word(d->call, ARG_VALUES),
+                .rows = count,
+                .cols = 1,
+                .ld = count,
                 .size = (uint8_t)precision_size(is_real ? precision_is_double(p) : p)};
 }
 
 /* Returns whether the whole spectrum is wanted. */
 static bool read_eigen(decoder *d, task *t, int64_t n) {
-  const bool vectors = read_letter(d, ARG_JOB, "NV") == 'V', has_range = call_has(d->call, ARG_RANGE);
+  const bool vectors = read_letter(d, ARG_JOB, "NV") == 'V',
+             has_range = call_has(d->call, ARG_RANGE);
   t->values = read_values(d, n, true);
   t->form = (int)read_integer(d, ARG_FORM, 1, 1);
   d->valid &= t->form <= 3;
@@ -54,7 +59,8 @@ static bool read_eigen(decoder *d, task *t, int64_t n) {
     t->u = read_matrix(d, has_range ? ARG_B : ARG_A, vectors ? n : 0, n);
   t->u = vectors ? t->u : (view){0};
   const char range = read_letter(d, ARG_RANGE, "AIV");
-  return range == 'A' || (range == 'I' && call_integer(d->call, ARG_IL) == 1 && call_integer(d->call, ARG_IU) == n);
+  return range == 'A' ||
+         (range == 'I' && call_integer(d->call, ARG_IL) == 1 && call_integer(d->call, ARG_IU) == n);
 }
 
 static void read_svd(decoder *d, task *t, int64_t m, int64_t n) {
@@ -92,7 +98,9 @@ task_standing task_decode(const call *c, task *t) {
   const int64_t n = read_integer(&d, ARG_N, 1, 1), m = read_integer(&d, ARG_M, n, 1);
   const int64_t k = read_integer(&d, ARG_K, 1, 1);
   const char trans = read_letter(&d, ARG_TRANSA, "NTC");
-  t->trans = trans == 'N' ? TRANS_N : trans == 'C' && precision_is_complex(t->precision) ? TRANS_C : TRANS_T;
+  t->trans = trans == 'N'                                         ? TRANS_N
+             : trans == 'C' && precision_is_complex(t->precision) ? TRANS_C
+                                                                  : TRANS_T;
   bool is_whole = true;
   if (t->kind >= TASK_GEQRF && t->kind <= TASK_ORMQR)
     read_reflectors(&d, t, m, n, k);
@@ -121,7 +129,9 @@ static void least_for_eigen(const call *c, const task *t, int64_t least[3]) {
   } else if (!call_has(c, ARG_LIWORK))
     least[0] = is_complex ? 2 * n - 1 : 3 * n - 1;
   else if (n > 1) {
-    least[0] = is_complex ? (vectors ? 2 * n + n * n : n + 1) : vectors ? 1 + 6 * n + 2 * n * n : 2 * n + 1;
+    least[0] = is_complex ? (vectors ? 2 * n + n * n : n + 1)
+               : vectors  ? 1 + 6 * n + 2 * n * n
+                          : 2 * n + 1;
     least[1] = vectors ? 1 + 5 * n + 2 * n * n : n;
     least[2] = vectors ? 3 + 5 * n : 1;
   }

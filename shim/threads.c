@@ -60,7 +60,8 @@ static void read_limits(void) {
   if (groups)
     fclose(groups);
   /* For a provider with no setting of its own. The later variable wins, as in OpenBLAS. */
-  const char *const texts[] = {secure_getenv("OMP_NUM_THREADS"), secure_getenv("OPENBLAS_NUM_THREADS")};
+  const char *const texts[] = {secure_getenv("OMP_NUM_THREADS"),
+                               secure_getenv("OPENBLAS_NUM_THREADS")};
   for (int i = 0; i < 2; i++)
     if (texts[i] && strtol(texts[i], NULL, 10) > 0)
       environment_limit = strtol(texts[i], NULL, 10);

@@ -30,8 +30,11 @@ op trial_resized(const op *like, int64_t m, int64_t n, int64_t k, int64_t batch)
   o.c = resized(o.c, m, n);
   o.c.data = matrices;
   o.a.data = view_same_storage(&like->a, &like->c) ? o.c.data : matrices + 1;
-  o.b.data = view_same_storage(&like->b, &like->c) ? o.c.data
-             : o.c.shape != SHAPE_FULL && view_same_storage(&like->b, &like->a) && o.a.trans != o.b.trans ? o.a.data : matrices + 2;
+  o.b.data =
+      view_same_storage(&like->b, &like->c) ? o.c.data
+      : o.c.shape != SHAPE_FULL && view_same_storage(&like->b, &like->a) && o.a.trans != o.b.trans
+          ? o.a.data
+          : matrices + 2;
   o.a.unit = o.a.shape == SHAPE_TRIANGULAR; /* so that repeating in place keeps the data in range */
   o.b.unit = o.b.shape == SHAPE_TRIANGULAR;
   o.alpha = 1;
@@ -42,7 +45,8 @@ op trial_resized(const op *like, int64_t m, int64_t n, int64_t k, int64_t batch)
 
 op trial_gemm(precision p, int64_t m, int64_t n, int64_t k, double beta) {
   const uint8_t size = (uint8_t)precision_size(p);
-  const op gemm = {OP_PRODUCT, p, 1, beta, {.size = size, .ld = 1}, {.size = size, .ld = 2}, {.size = size}, 1};
+  const op gemm = {OP_PRODUCT,     p, 1, beta, {.size = size, .ld = 1}, {.size = size, .ld = 2},
+                   {.size = size}, 1};
   return trial_resized(&gemm, m, n, k, 1);
 }
 
@@ -52,11 +56,13 @@ typedef struct {
   int64_t bytes;
 } scratch;
 
-/* These bits are near 3e-7 as two floats, and near 1e-55 as a double: small, and far from underflow. */
+/* These bits are near 3e-7 as two floats, and near 1e-55 as a double: small, and far from
+ * underflow. */
 static void fill(job *j, int64_t piece) {
   const scratch *s = (const scratch *)j;
   uint64_t *words = (uint64_t *)s->memory;
-  for (int64_t i = s->bytes / 8 * piece / j->pieces; i < s->bytes / 8 * (piece + 1) / j->pieces; i++)
+  for (int64_t i = s->bytes / 8 * piece / j->pieces; i < s->bytes / 8 * (piece + 1) / j->pieces;
+       i++)
     words[i] = 0x34a5c3d134b7e291U ^ (uint64_t)(i & 0xffff);
 }
 
@@ -66,11 +72,13 @@ static bool furnish(op *o, scratch *s, int threads) {
   int64_t offsets[4] = {0};
   for (int matrix = 0; matrix < 3; matrix++) {
     const view *v = views[matrix];
-    const int64_t bytes = v->data == first + matrix ? (v->ld * v->cols + v->stride * (o->batch - 1)) * v->size : 0;
+    const int64_t bytes =
+        v->data == first + matrix ? (v->ld * v->cols + v->stride * (o->batch - 1)) * v->size : 0;
     offsets[matrix + 1] = offsets[matrix] + round_up(bytes, 64);
   }
   s->bytes = offsets[3];
-  s->memory = mmap(NULL, (size_t)s->bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  s->memory =
+      mmap(NULL, (size_t)s->bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (s->memory == MAP_FAILED)
     return false;
   for (int matrix = 0; matrix < 3; matrix++)

@@ -1,4 +1,4 @@
-"""Runs programs under the built library, on the fake GPU or, with TEST_GPU=real, on the real one."""
+"""Runs programs under the built library, on the fake GPU or, with TEST_GPU=real, a real one."""
 
 import json
 import os

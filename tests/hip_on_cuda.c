@@ -1,5 +1,5 @@
-/* HIP, rocBLAS and rocSOLVER, passed on to CUDA: so the library's AMD path can run on an NVIDIA GPU.
- * It plays a gfx90a, and loads our sm_90 kernels in place of that card's. */
+/* HIP, rocBLAS and rocSOLVER, passed on to CUDA: so the library's AMD path can run on an NVIDIA
+ * GPU. It plays a gfx90a, and loads our sm_90 kernels in place of that card's. */
 #include "gpu/cuda.h"
 #include "shim/abi.h"
 
@@ -11,7 +11,8 @@
 
 #define EXPORT __attribute__((visibility("default"))) int
 #define W uint64_t
-#define PARAMETERS W a, W b, W c, W d, W e, W f, W g, W h, W i, W j, W k, W l, W m, W n, W o, W u, W q, W r
+#define PARAMETERS                                                                                 \
+  W a, W b, W c, W d, W e, W f, W g, W h, W i, W j, W k, W l, W m, W n, W o, W u, W q, W r
 #define ARGUMENTS ((abi_arguments){.words = {a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, u, q, r}})
 #define CALL(name, ...) call(#name, (abi_arguments){.words = {__VA_ARGS__}})
 
@@ -24,7 +25,8 @@ static int call(const char *name, abi_arguments arguments) {
   return abi_call(dlsym(libraries[which], name), &arguments);
 }
 
-#define SAME(hip, cuda) EXPORT hip(PARAMETERS) { return call(#cuda, ARGUMENTS); }
+#define SAME(hip, cuda)                                                                            \
+  EXPORT hip(PARAMETERS) { return call(#cuda, ARGUMENTS); }
 #include "gpu/vendor.h"
 
 #define hipModuleLoadData load_for_cuda
@@ -33,12 +35,14 @@ static int call(const char *name, abi_arguments arguments) {
 RUNTIME_CALLS(X)
 #undef hipModuleLoadData
 
-#define PTX(precision) "ptx" #precision ": .incbin \"" KERNELS "/kernels_sm_90_" #precision "\"\n.byte 0\n"
+#define PTX(precision)                                                                             \
+  "ptx" #precision ": .incbin \"" KERNELS "/kernels_sm_90_" #precision "\"\n.byte 0\n"
 __asm__(".pushsection .rodata\n" PTX(0) PTX(1) PTX(2) PTX(3) ".popsection");
 extern __attribute__((visibility("hidden"))) const char ptx0[], ptx1[], ptx2[], ptx3[];
 
 EXPORT hipModuleLoadData(void **module, const Elf64_Ehdr *code) {
-  const char *const builds[] = {ptx0, ptx1, ptx2, ptx3}, *mark = memmem(code, code->e_shoff, "precision_", 10);
+  const char *const builds[] = {ptx0, ptx1, ptx2, ptx3},
+                    *mark = memmem(code, code->e_shoff, "precision_", 10);
   return CALL(cuModuleLoadData, (W)module, (W)builds[mark[10] - '0']);
 }
 
@@ -55,9 +59,18 @@ EXPORT hipGetDevicePropertiesR0600(char *properties, int device) {
   return device;
 }
 
-EXPORT hipMemcpy2DAsync(void *to, size_t to_pitch, void *from, size_t from_pitch, size_t width, size_t height, int kind, W stream) {
-  const cuda_copy_2d copy = {{.type = kind == 1 ? CUDA_HOST_MEMORY : CUDA_DEVICE_MEMORY, .host = from, .device = from, .pitch = from_pitch},
-                             {.type = kind == 1 ? CUDA_DEVICE_MEMORY : CUDA_HOST_MEMORY, .host = to, .device = to, .pitch = to_pitch}, width, height};
+EXPORT hipMemcpy2DAsync(void *to, size_t to_pitch, void *from, size_t from_pitch, size_t width,
+                        size_t height, int kind, W stream) {
+  const cuda_copy_2d copy = {{.type = kind == 1 ? CUDA_HOST_MEMORY : CUDA_DEVICE_MEMORY,
+                              .host = from,
+                              .device = from,
+                              .pitch = from_pitch},
+                             {.type = kind == 1 ? CUDA_DEVICE_MEMORY : CUDA_HOST_MEMORY,
+                              .host = to,
+                              .device = to,
+                              .pitch = to_pitch},
+                             width,
+                             height};
   return CALL(cuMemcpy2DAsync_v2, (W)&copy, stream);
 }
 
@@ -70,14 +83,21 @@ EXPORT rocblas_create_handle(handle **made) {
   return CALL(cublasCreate_v2, (W) & (*made)->blas);
 }
 
-EXPORT rocblas_set_stream(handle *h, W stream) { return CALL(cublasSetStream_v2, h->blas, h->stream = stream); }
-EXPORT rocblas_set_atomics_mode(const handle *h, W mode) { return CALL(cublasSetAtomicsMode, h->blas, mode); }
-EXPORT rocblas_set_math_mode(const handle *h, W mode) { return CALL(cublasSetMathMode, h->blas, mode); }
+EXPORT rocblas_set_stream(handle *h, W stream) {
+  return CALL(cublasSetStream_v2, h->blas, h->stream = stream);
+}
+EXPORT rocblas_set_atomics_mode(const handle *h, W mode) {
+  return CALL(cublasSetAtomicsMode, h->blas, mode);
+}
+EXPORT rocblas_set_math_mode(const handle *h, W mode) {
+  return CALL(cublasSetMathMode, h->blas, mode);
+}
 
 /* The first `flags` arguments after the handle are enums. A value that ROCm lacks stays invalid. */
 static void convert(abi_arguments *x, int flags) {
-  static const int pairs[][2] = {{111, 0}, {112, 1}, {113, 2}, {121, 1}, {122, 0}, {131, 0}, {132, 1},
-                                 {141, 0}, {142, 1}, {211, 1}, {213, 0}, {221, 1}, {222, 2}, {223, 3}};
+  static const int pairs[][2] = {{111, 0}, {112, 1}, {113, 2}, {121, 1}, {122, 0},
+                                 {131, 0}, {132, 1}, {141, 0}, {142, 1}, {211, 1},
+                                 {213, 0}, {221, 1}, {222, 2}, {223, 3}};
   for (int i = 1; i <= flags; i++) {
     int value = -1;
     for (size_t pair = 0; pair < sizeof pairs / sizeof *pairs; pair++)
@@ -93,11 +113,14 @@ static int blas(const char *name, int flags, abi_arguments x) {
 }
 
 /* The two solvers share `shared` arguments. cuSOLVER's query takes `queried` of them, and after its
- * workspace come `tail`: l for its length, a digit for that argument past the shared, i for an info. */
-static int solve(const char *name, int flags, int shared, int queried, const char *tail, abi_arguments x) {
+ * workspace come `tail`: l for its length, a digit for that argument past the shared, i for an
+ * info. */
+static int solve(const char *name, int flags, int shared, int queried, const char *tail,
+                 abi_arguments x) {
   handle *h = (handle *)x.words[0];
-  if (!h->solver && (CALL(cusolverDnCreate, (W)&h->solver) || CALL(cusolverDnSetStream, h->solver, h->stream) ||
-                     CALL(cuMemAlloc_v2, (W)&h->info, 4)))
+  if (!h->solver &&
+      (CALL(cusolverDnCreate, (W)&h->solver) || CALL(cusolverDnSetStream, h->solver, h->stream) ||
+       CALL(cuMemAlloc_v2, (W)&h->info, 4)))
     return 6;
   convert(&x, flags);
   x.words[0] = h->solver;
@@ -110,12 +133,19 @@ static int solve(const char *name, int flags, int shared, int queried, const cha
                   CALL(cuMemAlloc_v2, (W)&h->work, 16 * (W)length + 16)))
     return 6;
   for (W *word = run.words + shared + 1; *tail; tail++)
-    *word++ = *tail == 'w' ? h->work : *tail == 'l' ? (W)length : *tail == 'i' ? h->info : x.words[shared + 1 + *tail - '0'];
+    *word++ = *tail == 'w'   ? h->work
+              : *tail == 'l' ? (W)length
+              : *tail == 'i' ? h->info
+                             : x.words[shared + 1 + *tail - '0'];
   return call(name, run) ? 6 : 0;
 }
 
-#define BLAS(p, P, name, cuda, flags) EXPORT rocblas_##p##name(PARAMETERS) { return blas("cublas" #P #cuda, flags, ARGUMENTS); }
-#define SOLVER(p, P, name, ...) EXPORT rocsolver_##p##name(PARAMETERS) { return solve("cusolverDn" #P #name, __VA_ARGS__, ARGUMENTS); }
+#define BLAS(p, P, name, cuda, flags)                                                              \
+  EXPORT rocblas_##p##name(PARAMETERS) { return blas("cublas" #P #cuda, flags, ARGUMENTS); }
+#define SOLVER(p, P, name, ...)                                                                    \
+  EXPORT rocsolver_##p##name(PARAMETERS) {                                                         \
+    return solve("cusolverDn" #P #name, __VA_ARGS__, ARGUMENTS);                                   \
+  }
 
 #define ROUTINES(p, P, orgqr, ormqr, syevd, sygvd)                                                 \
   BLAS(p, P, gemm, gemm_v2, 2)                                                                     \

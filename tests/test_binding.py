@@ -110,7 +110,9 @@ def test_library_linked_against_us_gets_the_systems_blas(folder, preload):
 
 def test_cpu_blas_names_the_library_and_its_width(folder):
     words = f"open linked {NOW} use linked 64".split()
-    assert run(folder / "driver", *words, mode=None, OFFBLAS_CPU_BLAS=folder / "p64").stdout == "64\n"
+    assert (
+        run(folder / "driver", *words, mode=None, OFFBLAS_CPU_BLAS=folder / "p64").stdout == "64\n"
+    )
 
 
 def test_bad_cpu_blas_is_named_and_the_default_applies(folder):

@@ -35,7 +35,9 @@ FUZZ = settings(max_examples=150, derandomize=True, deadline=None, database=None
 
 
 def bench(*arguments, **options):
-    return list(csv.DictReader(io.StringIO(offblas("bench", "--csv", *arguments, **options).stdout)))
+    return list(
+        csv.DictReader(io.StringIO(offblas("bench", "--csv", *arguments, **options).stdout))
+    )
 
 
 def shapes(rows):
@@ -43,7 +45,11 @@ def shapes(rows):
 
 
 def test_run_passes_everything_through():
-    script = "import os, sys, numpy as np; np.ones((9, 9)) @ np.ones((9, 9)); print(sys.argv[1:], os.environ['LD_PRELOAD']); sys.exit(7)"
+    script = """
+import os, sys, numpy as np
+np.ones((9, 9)) @ np.ones((9, 9))
+print(sys.argv[1:], os.environ['LD_PRELOAD'])
+sys.exit(7)"""
     command = ["run", "--report", "--", sys.executable, "-c", script, "a b", "--report"]
     outcome = offblas(*command, check=False, LD_PRELOAD="libm.so.6")
     assert (outcome.status, outcome.stdout) == (7, f"['a b', '--report'] libm.so.6:{LIBRARY}.0\n")
@@ -84,7 +90,9 @@ def test_info_on_a_program(tmp_path, libraries, verdict):
     assert verdict in offblas("info", program, gpu=None).stdout
 
 
-@pytest.mark.parametrize("words", ["--help", "--version", "run -h", "info -h", "bench -h", "selftest -h"])
+@pytest.mark.parametrize(
+    "words", ["--help", "--version", "run -h", "info -h", "bench -h", "selftest -h"]
+)
 def test_help(words):
     assert offblas(*words.split()).stdout.startswith(("Usage: offblas", "offblas 0."))
 
@@ -92,11 +100,15 @@ def test_help(words):
 def test_bench_times_peers_and_the_floor(tmp_path):
     rows = bench("dgemm", "--sweep", "32:128", "--against", f'@"x={NETLIB}')
     assert [(row["n"], row["on"]) for row in rows] == [(n, "GPU") for n in ("32", "64", "128")]
-    assert all(float(row[key]) > 0 for row in rows for key in ("GFLOP/s", "'@\"x ms", "'@\"x ratio"))
+    assert all(
+        float(row[key]) > 0 for row in rows for key in ("GFLOP/s", "'@\"x ms", "'@\"x ratio")
+    )
     assert rows[-1]["floor ms"]
     table, picture = tmp_path / "a.csv", tmp_path / "a.png"
     table.write_text(offblas("bench", "--csv", "sgemm", "--sweep", "8:24:8").stdout)
-    subprocess.run([sys.executable, ROOT / "tools/bench/python/plot.py", table, picture], check=True)
+    subprocess.run(
+        [sys.executable, ROOT / "tools/bench/python/plot.py", table, picture], check=True
+    )
     assert picture.read_bytes().startswith(b"\x89PNG")
 
 
@@ -107,7 +119,9 @@ def test_bench_fails_on_a_wrong_result(tmp_path):
 
 
 def test_bench_decisions():
-    outcome = offblas("bench", "--random", 3, "--largest", 60, "--decisions", mode=None, OFFBLAS_CPU_BLAS=NETLIB)
+    outcome = offblas(
+        "bench", "--random", 3, "--largest", 60, "--decisions", mode=None, OFFBLAS_CPU_BLAS=NETLIB
+    )
     assert "offblas / the better side" in outcome.stdout
 
 
@@ -116,7 +130,9 @@ def test_bench_takes_rocblas_bench_lines(tmp_path):
     assert shapes(bench(*ROCBLAS.split()[1:])) == expected
     script = tmp_path / "a.sh"
     split = ROCBLAS.replace("--alpha", "\\\r\n --alpha").replace("--batch", "--batch_count")
-    script.write_text(f"#!/bin/sh\n# {ROCBLAS}\necho rocblas-bench starts\n{split} 2>&1 | tee log\n")
+    script.write_text(
+        f"#!/bin/sh\n# {ROCBLAS}\necho rocblas-bench starts\n{split} 2>&1 | tee log\n"
+    )
     assert shapes(bench("--replay", script)) == expected
     script.write_text(f"\n{ROCBLAS}\n{ROCBLAS.replace('--lda 64', '--lda 6')}\n")
     assert "line 3: lda is 6" in offblas("bench", "--replay", script, check=False).stderr
@@ -165,7 +181,12 @@ def damaged(text):
 
 
 @FUZZ
-@given(st.one_of(st.tuples(st.just("--workload"), damaged(CLEAN)), st.tuples(st.just("--replay"), damaged(ROCBLAS))))
+@given(
+    st.one_of(
+        st.tuples(st.just("--workload"), damaged(CLEAN)),
+        st.tuples(st.just("--replay"), damaged(ROCBLAS)),
+    )
+)
 def test_fuzz_the_file_parsers(case):
     """A library that is not there ends the run as soon as the file has been read."""
     arguments = ["--against", "/no/such.so", "-i", 1, case[0], "/dev/stdin"]
@@ -188,7 +209,9 @@ def test_fuzz_the_settings(name, value):
 def test_a_legacy_program_links_with_the_library_alone(tmp_path, bits):
     flags = ["-fdefault-integer-8"] if bits else []
     libraries = [*LINK[:-1], f"-loffblas{bits}"]
-    program = compile_to(tmp_path / "a", "gfortran", *flags, TESTS / "clients/legacy.f90", *libraries)
+    program = compile_to(
+        tmp_path / "a", "gfortran", *flags, TESTS / "clients/legacy.f90", *libraries
+    )
     assert run(program, preload=False).report["gpu_calls"] == 2
 
 
@@ -207,7 +230,11 @@ def test_every_standard_name_is_exported():
 @pytest.mark.parametrize(
     ("program", "script", "routines"),
     [
-        ("julia/bin/julia", "solvers.jl", "dgemm dsyrk zherk dgetrf dgetrs dpotrf dgetri dsyevr dgesdd"),
+        (
+            "julia/bin/julia",
+            "solvers.jl",
+            "dgemm dsyrk zherk dgetrf dgetrs dpotrf dgetri dsyevr dgesdd",
+        ),
         ("mkl/bin/python", "products.py", "dgemm zsyrk strsm"),
         ("mkl/bin/python", "hard_matrices.py", "dgesdd dsyevd dgesv"),
     ],

@@ -7,16 +7,17 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from harness import NETLIB, check_rows, offblas, python, run
 
-# Runs products of the given sizes, and prints a digest of the results and what the process then holds.
+# Runs products of the given sizes, then prints their digest and what the process holds.
 PRODUCTS = f"""
 import ctypes, hashlib, json, os, random, sys
 blas, digest = ctypes.CDLL('{NETLIB}'), hashlib.sha256()
 random.seed(1)
 for word in sys.argv[1:]:
     n, times = map(int, word.split('x'))
-    a, c = (ctypes.c_double * n**2)(*(random.random() for _ in range(n * n))), (ctypes.c_double * n**2)()
+    a = (ctypes.c_double * n**2)(*(random.random() for _ in range(n * n)))
+    c, one, zero = type(a)(), ctypes.c_double(1), ctypes.c_double(0)
     for _ in range(times):
-        blas.cblas_dgemm(102, 111, 111, n, n, n, ctypes.c_double(1), a, n, a, n, ctypes.c_double(0), c, n)
+        blas.cblas_dgemm(102, 111, 111, n, n, n, one, a, n, a, n, zero, c, n)
         digest.update(c)
 loaded = 'libcuda' in open('/proc/self/maps').read() or 'libfake' in open('/proc/self/maps').read()
 print(json.dumps([digest.hexdigest(), len(os.listdir('/proc/self/task')), loaded]))"""
@@ -105,7 +106,10 @@ time.sleep(0.3)
 print(*(open(path).read().split()[2] for path in glob.glob('/proc/self/task/*/stat')
         if '(offblas)' in open(path).read()))"""
     outcome = python(script, **settings)
-    assert (set(outcome.stdout.split()), outcome.report["gpu_calls"]) == ({"S"} if helped else set(), 1)
+    assert (set(outcome.stdout.split()), outcome.report["gpu_calls"]) == (
+        {"S"} if helped else set(),
+        1,
+    )
 
 
 @pytest.mark.parametrize(
@@ -141,7 +145,9 @@ def test_the_report_as_a_table_and_when_nothing_was_seen(tmp_path):
     assert "linked statically" in python("pass", OFFBLAS_REPORT="yes").stderr
     assert "linked statically" in python("pass").report["note"]
     assert "cannot write /no/such" in python(script, OFFBLAS_REPORT="/no/such/file").stderr
-    moved = python("import os; os.chdir('/'); print(os.getpid())", OFFBLAS_REPORT="%p.json", cwd=tmp_path)
+    moved = python(
+        "import os; os.chdir('/'); print(os.getpid())", OFFBLAS_REPORT="%p.json", cwd=tmp_path
+    )
     assert (tmp_path / f"{moved.stdout.strip()}.json").exists()
 
 

@@ -148,7 +148,9 @@ def test_our_declarations_agree_with_the_vendors_headers(vendor):
     subprocess.run([*command, TESTS / f"abi/{vendor}.cpp"], check=True)
 
 
-@pytest.mark.skipif(REAL_GPU or "TEST_HIP_RUNTIME" not in os.environ, reason="needs a ROCm 6 runtime")
+@pytest.mark.skipif(
+    REAL_GPU or "TEST_HIP_RUNTIME" not in os.environ, reason="needs a ROCm 6 runtime"
+)
 def test_the_real_hip_runtime_loads_and_finds_no_device():
     options = {"gpu": None, "ROCM_PATH": os.environ["TEST_HIP_RUNTIME"]}
     outcome = check_rows(SMALL, "--anywhere", **options)

@@ -35,7 +35,9 @@ def test_hard_matrices_come_out_as_on_the_cpu():
 def test_r():
     needs_debian_programs()
     outcome = run("Rscript", CLIENTS / "solvers.R")
-    assert all(outcome.offloaded("d" + name) for name in ("gesv", "potrf", "potri", "syevr", "gesdd"))
+    assert all(
+        outcome.offloaded("d" + name) for name in ("gesv", "potrf", "potri", "syevr", "gesdd")
+    )
 
 
 def test_octave():
@@ -52,7 +54,8 @@ a = np.random.rand(500, 500) + 500 * np.eye(500)
 factors, n, info = a.copy('F'), ctypes.byref(ctypes.c_int(500)), ctypes.c_int(9)
 lapack = ctypes.CDLL('{DEBIAN}/lapack/liblapack.so.3')
 lapack.dgetrf_(n, n, factors.ctypes, n, np.zeros(500, 'i').ctypes, ctypes.byref(info))
-assert info.value == 0 and np.allclose((np.tril(factors, -1) + np.eye(500)) @ np.triu(factors), a)"""
+assert info.value == 0
+assert np.allclose((np.tril(factors, -1) + np.eye(500)) @ np.triu(factors), a)"""
     outcome = python(script, OFFBLAS_DEVICE_MEMORY="1M")
     assert outcome.report["routines"]["dgetrf"]["cpu_reasons"] == {"no memory": 1}
     assert outcome.offloaded("dtrsm") > 0
@@ -98,7 +101,11 @@ def failures(text):
 @pytest.mark.parametrize("letter", "sdcz")
 @pytest.mark.parametrize(
     ("program", "suite", "routine"),
-    [("xlintst", "?test.in", "getrf"), ("xeigtst", "sep.in", "??evd"), ("xeigtst", "svd.in", "gesdd")],
+    [
+        ("xlintst", "?test.in", "getrf"),
+        ("xeigtst", "sep.in", "??evd"),
+        ("xeigtst", "svd.in", "gesdd"),
+    ],
 )
 def test_netlib(program, suite, routine, letter):
     # The testers keep their matrices on the stack.
@@ -107,7 +114,9 @@ def test_netlib(program, suite, routine, letter):
     before, after = run(*command, preload=False, **options), run(*command, **options)
     assert "End of tests" in after.stdout
     known = failures(before.stdout)
-    assert all(count <= known.get(name, 0) for name, count in failures(after.stdout).items()), after.stdout
+    assert all(count <= known.get(name, 0) for name, count in failures(after.stdout).items()), (
+        after.stdout
+    )
     assert after.stdout.count("passed the threshold") >= before.stdout.count("passed the threshold")
     assert after.offloaded(letter + routine.replace("??", "sy" if letter in "sd" else "he")) > 10
 
@@ -115,7 +124,17 @@ def test_netlib(program, suite, routine, letter):
 @pytest.mark.parametrize("package", ["numpy.linalg", "scipy.linalg"])
 def test_the_packages_own_suite(package):
     quick = [] if REAL_GPU or package == "numpy.linalg" else ["-k", "test_basic or test_decomp.py"]
-    command = [sys.executable, "-m", "pytest", "-q", "--tb=no", "-p", "no:cacheprovider", "-m", "not slow"]
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "--tb=no",
+        "-p",
+        "no:cacheprovider",
+        "-m",
+        "not slow",
+    ]
     command += ["--pyargs", package, *quick]
 
     def failed(outcome):
@@ -124,4 +143,6 @@ def test_the_packages_own_suite(package):
 
     outcome = run(*command, check=False)
     assert outcome.offloaded("dgesdd") > 100
-    assert not failed(outcome) or failed(outcome) <= failed(run(*command, check=False, preload=False))
+    assert not failed(outcome) or failed(outcome) <= failed(
+        run(*command, check=False, preload=False)
+    )

@@ -71,7 +71,14 @@ def test_each_referenced_byte_crosses_once(routine, matrices, side):
 
 
 def test_a_shared_input_crosses_once():
-    row = {"routine": "dgemm_batch_strided", "m": 300, "n": 8, "k": 300, "batch": 400, "stride_a": 0}
+    row = {
+        "routine": "dgemm_batch_strided",
+        "m": 300,
+        "n": 8,
+        "k": 300,
+        "batch": 400,
+        "stride_a": 0,
+    }
     crossed = check_rows([row]).report["gpu_bytes"]
     assert 1 <= crossed / (8 * (300 * 300 + 2 * 400 * 300 * 8)) < 1.05
 

@@ -19,7 +19,9 @@ def check(outcome, text, letter):
 def test_fortran(tmp_path, letter, folder, backend):
     here = DEBIAN / folder
     cases = (here / f"{letter}blat3.in").read_text()
-    outcome = run(here / f"xblat3{letter}", stdin=cases, cwd=tmp_path, LD_LIBRARY_PATH=here, **backend)
+    outcome = run(
+        here / f"xblat3{letter}", stdin=cases, cwd=tmp_path, LD_LIBRARY_PATH=here, **backend
+    )
     check(outcome, (tmp_path / f"{letter}blat3.out").read_text(), letter)
 
 

@@ -43,7 +43,9 @@ def test_64_threads_beside_dlopen_and_dlclose(life, devices):
 
 
 def test_64_threads_left_to_choose(life):
-    outcome = live(life, "threads", DEBIAN / "blas64/libblas64.so.3", mode=None, OFFBLAS_CPU_BLAS=NETLIB)
+    outcome = live(
+        life, "threads", DEBIAN / "blas64/libblas64.so.3", mode=None, OFFBLAS_CPU_BLAS=NETLIB
+    )
     assert outcome.report["gpu_calls"] + outcome.report["cpu_calls"] == 384
 
 
@@ -53,7 +55,9 @@ def test_openmp_region(life):
 
 def test_fork_before_during_and_after_start_up(life, tmp_path):
     path = tmp_path / "report.json"
-    outcome = live(life, "forks", FAKE_GPU_START_MS=300, OFFBLAS_REPORT=path, OFFBLAS_CPU_BLAS=NETLIB)
+    outcome = live(
+        life, "forks", FAKE_GPU_START_MS=300, OFFBLAS_REPORT=path, OFFBLAS_CPU_BLAS=NETLIB
+    )
     assert outcome.stdout == "1" + "0" * (len(outcome.stdout) - 1)
     children = [json.loads(other.read_text()) for other in tmp_path.glob("report.json.*")]
     assert len(children) == len(outcome.stdout) > 5
@@ -193,7 +197,9 @@ def test_no_library_is_loaded_from_the_working_directory(tmp_path):
 
 
 def test_threadpoolctl_sees_what_it_saw_before():
-    script = "import numpy, scipy.linalg, threadpoolctl; print(sorted(map(str, threadpoolctl.threadpool_info())))"
+    script = """
+import numpy, scipy.linalg, threadpoolctl
+print(sorted(map(str, threadpoolctl.threadpool_info())))"""
     plain = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert "openblas" in plain
     assert python(script).stdout == plain

@@ -17,14 +17,23 @@ RIGHT = {"side": "R", "uplo": "L", "transa": "T", "diag": "U"}
 def cases(sizes, options, forms):
     """Alphas, interfaces, batch counts and strides are dealt at random among the rest."""
     deal = random.Random(1)
-    for (m, n, lda, ldb, ldc), option, (suffix, in_place) in itertools.product(sizes, options, forms):
+    for (m, n, lda, ldb, ldc), option, (suffix, in_place) in itertools.product(
+        sizes, options, forms
+    ):
         letter, side, uplo, trans, diag = option
         order, spread = m if side == "L" else n, deal.choice([1, 2])
         if lda < order:
             continue
         yield {
             **{"routine": f"{letter}trmm{suffix}", "side": side, "uplo": uplo, "transa": trans},
-            **{"diag": diag, "m": m, "n": n, "lda": lda, "ldb": ldb, "ldc": "" if in_place else ldc},
+            **{
+                "diag": diag,
+                "m": m,
+                "n": n,
+                "lda": lda,
+                "ldb": ldb,
+                "ldc": "" if in_place else ldc,
+            },
             "stride_a": spread * lda * order,
             "stride_b": spread * ldb * max(m, n),
             "stride_c": spread * ldc * max(m, n),
@@ -35,7 +44,9 @@ def cases(sizes, options, forms):
 
 
 def test_bad_arguments(tmp_path):
-    program = compile_to(tmp_path / "a", "gcc", TESTS / "programs/bad_arguments.c", "-rdynamic", *LINK)
+    program = compile_to(
+        tmp_path / "a", "gcc", TESTS / "programs/bad_arguments.c", "-rdynamic", *LINK
+    )
     outcome = run(program, preload=False)
     assert outcome.report["gpu_calls"] == int(outcome.stdout) > 0
 
@@ -60,7 +71,9 @@ def test_quick(backend):
 )
 def test_medium_and_large(size):
     """A real GPU gets every option, each in one of the forms. The fake gets a sample."""
-    rows = [row for i, o in enumerate(OPTIONS) for row in cases([size], [o], [FORMS[i * 7 // 6 % 6]])]
+    rows = [
+        row for i, o in enumerate(OPTIONS) for row in cases([size], [o], [FORMS[i * 7 // 6 % 6]])
+    ]
     check_rows(rows if REAL_GPU else random.Random(size[0]).sample(rows, 12))
 
 
@@ -117,6 +130,8 @@ def test_stress(shape):
 
 @pytest.mark.parametrize("device", range(1 if REAL_GPU else 4))
 def test_repeatability(device):
-    rows = [{"routine": p + "trmm", "m": m, "n": n} for p in "sz" for m, n in ((600, 500), (800, 900))]
+    rows = [
+        {"routine": p + "trmm", "m": m, "n": n} for p in "sz" for m, n in ((600, 500), (800, 900))
+    ]
     outcome = check_rows(rows, "--repeats", 4, OFFBLAS_DEVICES=device, FAKE_GPU_DEVICES=4)
     assert outcome.report["gpu"].startswith(f"cuda:{device} ")

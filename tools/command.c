@@ -44,7 +44,8 @@ const char *command_library(void) {
     if (realpath(candidate, path))
       return path;
   }
-  command_fail("liboffblas.so.0 is neither in %s nor in %s/%s", folder, folder, OFFBLAS_LIBRARY_FOLDER);
+  command_fail("liboffblas.so.0 is neither in %s nor in %s/%s", folder, folder,
+               OFFBLAS_LIBRARY_FOLDER);
 }
 
 void *command_open_library(void) {

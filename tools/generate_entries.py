@@ -136,7 +136,7 @@ def version_script(standard: list[str]) -> str:
     """The standard names need a version after the first, for fallback/hook.c to hide them."""
     listed = "".join(f"    {name};\n" for name in standard)
     return (
-        "OFFBLAS_0 {\n  global: offblas_*; __gmon_start__; __asan_default_options;\n  local: *;\n};\n"
+        "OFFBLAS_0 { global: offblas_*; __gmon_start__; __asan_default_options; local: *; };\n"
         f"OFFBLAS_BLAS_0 {{\n  global:\n{listed}}};\n"
     )
 
@@ -222,8 +222,12 @@ def main(source: Path, output: Path) -> None:
         '#include "shim/signature.h"\n',
         c_array("spelling spellings[]", [c_spelling(spelling) for spelling in spellings]),
         c_array("char routine_names[][24]", [f'"{name}"' for name in names]),
-        c_array("signature signatures[]", [*(signature(*form, names) for form in forms), forwarded]),
-        c_array("symbol symbols[]", [f'{{"{n}", {gnu_hash(n)}U, {f}, {s}}}' for n, f, s in symbols]),
+        c_array(
+            "signature signatures[]", [*(signature(*form, names) for form in forms), forwarded]
+        ),
+        c_array(
+            "symbol symbols[]", [f'{{"{n}", {gnu_hash(n)}U, {f}, {s}}}' for n, f, s in symbols]
+        ),
     ]
     enumerators = ", ".join(f"{name} = {count}" for name, count in counts.items())
     files = {

@@ -31,7 +31,9 @@ static bool read_at(int file, void *to, size_t bytes, uint64_t offset) {
 
 static bool is_dynamic(int file, const Elf64_Ehdr *header) {
   Elf64_Phdr segment;
-  for (size_t i = 0; i < header->e_phnum && read_at(file, &segment, sizeof segment, header->e_phoff + i * sizeof segment); i++)
+  for (size_t i = 0; i < header->e_phnum &&
+                     read_at(file, &segment, sizeof segment, header->e_phoff + i * sizeof segment);
+       i++)
     if (segment.p_type == PT_INTERP)
       return true;
   return false;
@@ -40,29 +42,35 @@ static bool is_dynamic(int file, const Elf64_Ehdr *header) {
 static bool is_gemm(const char *name) {
   const char *at = strstr(name, "gemm");
   const size_t prefix = at ? (size_t)(at - name) : 0;
-  return prefix && strchr("sdcz", at[-1]) && (prefix == 1 || strstr(name, "cblas_") == name || strstr(name, "scipy_") == name) &&
+  return prefix && strchr("sdcz", at[-1]) &&
+         (prefix == 1 || strstr(name, "cblas_") == name || strstr(name, "scipy_") == name) &&
          strspn(at + 4, "_64") == strcspn(at + 4, "@");
 }
 
 static void find_gemm(int file, const Elf64_Ehdr *header, bool *imports, bool *defines) {
   Elf64_Shdr table, strings;
   Elf64_Sym symbol;
-  for (size_t i = 0; i < header->e_shnum && read_at(file, &table, sizeof table, header->e_shoff + i * sizeof table); i++) {
+  for (size_t i = 0; i < header->e_shnum &&
+                     read_at(file, &table, sizeof table, header->e_shoff + i * sizeof table);
+       i++) {
     if ((table.sh_type != SHT_SYMTAB && table.sh_type != SHT_DYNSYM) ||
         !read_at(file, &strings, sizeof strings, header->e_shoff + table.sh_link * sizeof table))
       continue;
-    for (uint64_t at = 0; at < table.sh_size && read_at(file, &symbol, sizeof symbol, table.sh_offset + at); at += sizeof symbol) {
+    for (uint64_t at = 0;
+         at < table.sh_size && read_at(file, &symbol, sizeof symbol, table.sh_offset + at);
+         at += sizeof symbol) {
       char name[48] = "";
-      if (pread(file, name, sizeof name - 1, (off_t)(strings.sh_offset + symbol.st_name)) > 0 && is_gemm(name))
+      if (pread(file, name, sizeof name - 1, (off_t)(strings.sh_offset + symbol.st_name)) > 0 &&
+          is_gemm(name))
         *(symbol.st_shndx == SHN_UNDEF ? imports : defines) = true;
     }
   }
 }
 
 static const char *verdict_on(int file) {
-  static const char *const unsure =
-      "its BLAS can be reached if it is a shared library, as those of Python, R, Octave and Julia are. "
-      "offblas run --report shows whether it was";
+  static const char *const unsure = "its BLAS can be reached if it is a shared library, as those "
+                                    "of Python, R, Octave and Julia are. "
+                                    "offblas run --report shows whether it was";
   struct stat status;
   Elf64_Ehdr header = {0};
   bool imports = false, defines = false;
@@ -76,10 +84,12 @@ static const char *verdict_on(int file) {
   if (!is_dynamic(file, &header))
     return "its BLAS cannot be reached: it is linked statically. Link it again, with -loffblas";
   if (status.st_mode & (S_ISUID | S_ISGID))
-    return "its BLAS cannot be reached by preloading: it is setuid or setgid. Link it with -loffblas";
+    return "its BLAS cannot be reached by preloading: it is setuid or setgid. Link it with "
+           "-loffblas";
   find_gemm(file, &header, &imports, &defines);
   if (defines && !imports)
-    return "its BLAS cannot be reached: that is linked into it statically. Link it again, with -loffblas";
+    return "its BLAS cannot be reached: that is linked into it statically. Link it again, with "
+           "-loffblas";
   return imports ? "its BLAS can be reached" : unsure;
 }
 

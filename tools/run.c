@@ -7,25 +7,29 @@
 #include <string.h>
 #include <unistd.h>
 
-static const char usage[] = "Usage: offblas run [--report[=FILE]] [--] COMMAND [ARGUMENT]...\n"
-                            "Runs a command with OffBLAS preloaded.\n"
-                            "\n"
-                            "  --report       print at exit what ran where, and why\n"
-                            "  --report=FILE  write that as JSON, with %p standing for the process id\n";
+static const char usage[] =
+    "Usage: offblas run [--report[=FILE]] [--] COMMAND [ARGUMENT]...\n"
+    "Runs a command with OffBLAS preloaded.\n"
+    "\n"
+    "  --report       print at exit what ran where, and why\n"
+    "  --report=FILE  write that as JSON, with %p standing for the process id\n";
 
 static void append_to(const char *variable, const char *item) {
   const char *before = getenv(variable);
   char *value;
-  if (asprintf(&value, "%s%s%s", before ? before : "", before && *before ? ":" : "", item) < 0 || setenv(variable, value, 1))
+  if (asprintf(&value, "%s%s%s", before ? before : "", before && *before ? ":" : "", item) < 0 ||
+      setenv(variable, value, 1))
     command_fail("%s", strerror(errno));
   free(value);
 }
 
-/* The loader splits LD_PRELOAD at spaces too, but its library path only at colons and semicolons. */
+/* The loader splits LD_PRELOAD at spaces too, but its library path only at colons and semicolons.
+ */
 static void preload(void) {
   char *library = strdup(command_library());
   if (!library || strchr(library, ':') || (strchr(library, ' ') && strchr(library, ';')))
-    command_fail("the loader cannot preload from %s: move it to a path without : or ;", command_library());
+    command_fail("the loader cannot preload from %s: move it to a path without : or ;",
+                 command_library());
   char *name = strrchr(library, '/') + 1;
   const int has_space = strchr(library, ' ') != NULL;
   append_to("LD_PRELOAD", has_space ? name : library);

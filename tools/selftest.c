@@ -32,10 +32,10 @@ typedef struct {
 
 static void read_arguments(selftest *t, int count, char **arguments) {
   static const struct option options[] = {
-      {"count", required_argument, NULL, 'c'},    {"largest", required_argument, NULL, 'l'},
-      {"seed", required_argument, NULL, 's'},     {"workload", required_argument, NULL, 'w'},
-      {"repeats", required_argument, NULL, 'r'},  {"anywhere", no_argument, NULL, 'a'},
-      {"help", no_argument, NULL, 'h'},           {0}};
+      {"count", required_argument, NULL, 'c'},   {"largest", required_argument, NULL, 'l'},
+      {"seed", required_argument, NULL, 's'},    {"workload", required_argument, NULL, 'w'},
+      {"repeats", required_argument, NULL, 'r'}, {"anywhere", no_argument, NULL, 'a'},
+      {"help", no_argument, NULL, 'h'},          {0}};
   const problem blank = problem_blank();
   for (int option; (option = getopt_long(count + 1, arguments - 1, "h", options, NULL)) != -1;)
     if (option == 'c')
@@ -57,14 +57,19 @@ static void read_arguments(selftest *t, int count, char **arguments) {
 }
 
 int command_selftest(int count, char **arguments) {
-  selftest t = {.oracle = {.must_offload = true}, .workload = {.memory = INFINITY}, .count = 1500, .largest = 1500, .seed = 1};
+  selftest t = {.oracle = {.must_offload = true},
+                .workload = {.memory = INFINITY},
+                .count = 1500,
+                .largest = 1500,
+                .seed = 1};
   read_arguments(&t, count, arguments);
   if (t.oracle.must_offload)
     setenv("OFFBLAS_MODE", "gpu", 1);
   t.oracle.library = command_open_library();
   if (!count) {
     command_describe(t.oracle.library);
-    if (((int (*)(char, double *, double *))dlsym(t.oracle.library, "offblas_measure_gpu"))('s', &(double){0}, &(double){0}))
+    if (((int (*)(char, double *, double *))dlsym(t.oracle.library, "offblas_measure_gpu"))(
+            's', &(double){0}, &(double){0}))
       command_fail("there is no GPU to test");
   }
   const double began = clock_seconds();
@@ -72,7 +77,8 @@ int command_selftest(int count, char **arguments) {
   int64_t failures = 0;
   uint64_t state = (uint64_t)t.seed;
   for (int64_t i = 0; i < total; i++) {
-    const problem p = t.workload.count ? t.workload.problems[i] : random_awkward_problem(&state, t.largest);
+    const problem p =
+        t.workload.count ? t.workload.problems[i] : random_awkward_problem(&state, t.largest);
     const char *complaint = oracle_check(&t.oracle, &p, (uint64_t)(t.seed + i));
     if (complaint && failures++ < MOST_LISTED) {
       char text[PROBLEM_TEXT];
@@ -81,8 +87,8 @@ int command_selftest(int count, char **arguments) {
       fflush(stdout);
     }
   }
-  printf("%ld of %ld calls passed in %.1f s. The largest error was %.2f of the bound.\n", total - failures,
-         total, clock_seconds() - began, t.oracle.worst);
+  printf("%ld of %ld calls passed in %.1f s. The largest error was %.2f of the bound.\n",
+         total - failures, total, clock_seconds() - began, t.oracle.worst);
   free(t.workload.problems);
   return failures ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -1,14 +1,16 @@
 /* What the host and the built-in kernels agree on: block sizes and arguments. */
 #pragma once
 
-/* Block sizes. A block of the product is 2 x 2 groups of 32 threads, and a group is 8 x 4 threads. */
+/* Block sizes. A block of the product is 2 x 2 groups of 32 threads, and a group is 8 x 4 threads.
+ */
 enum {
   KERNEL_THREADS = 128,
   PRODUCT_REAL_ROWS = 128,
   PRODUCT_COMPLEX_ROWS = 64,
   PRODUCT_COLUMNS = 64,
   PRODUCT_DEPTH = 8,
-  PRODUCT_BAND = 16, /* blocks down a column before the next column, so that neighbours share cache */
+  PRODUCT_BAND =
+      16, /* blocks down a column before the next column, so that neighbours share cache */
   SOLVE_ORDER = KERNEL_THREADS,
   SOLVE_COLUMNS = 4,
 };

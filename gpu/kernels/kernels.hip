@@ -12,8 +12,8 @@ enum {
   PITCH_B = COLUMNS + PAD,
 };
 
-/* One thread's part in copying a slice of a factor, `extent` x DEPTH, to shared memory. Neighbouring
- * threads take neighbouring addresses, whichever way the factor lies. */
+/* One thread's part in copying a slice of a factor, `extent` x DEPTH, to shared memory.
+ * Neighbouring threads take neighbouring addresses, whichever way the factor lies. */
 typedef struct {
   int i, l, di, dl;
 } route;
@@ -27,14 +27,18 @@ INLINE route route_for(const kernel_matrix *x, int extent) {
 INLINE void fetch(element *mine, int extent, const kernel_matrix *x, route r, int member, int i0,
                   int rows, int l0, int k) {
   const int count = extent * DEPTH / KERNEL_THREADS;
-  const int stored_whole = x->shape == KERNEL_FULL || (x->upper ? l0 >= i0 + extent : l0 + DEPTH <= i0);
+  const int stored_whole =
+      x->shape == KERNEL_FULL || (x->upper ? l0 >= i0 + extent : l0 + DEPTH <= i0);
   if (stored_whole && l0 + DEPTH <= k && i0 + extent <= rows) {
     const element *from = element_at(x, member, i0 + r.i, l0 + r.l);
     const long long step = r.di * x->row_step + r.dl * x->column_step;
-    UNROLL for (int e = 0; e < count; e++) mine[e] = from[e * step];
+    UNROLL
+    for (int e = 0; e < count; e++)
+      mine[e] = from[e * step];
     return;
   }
-  UNROLL for (int e = 0; e < count; e++) {
+  UNROLL
+  for (int e = 0; e < count; e++) {
     const int i = i0 + r.i + e * r.di, l = l0 + r.l + e * r.dl;
     mine[e] = i < rows && l < k ? element_read(x, member, i, l) : element_of(number_make(0, 0));
   }
@@ -43,16 +47,19 @@ INLINE void fetch(element *mine, int extent, const kernel_matrix *x, route r, in
 /* A slice holds the real parts, depth by depth, and then the imaginary ones. */
 INLINE void stash(real *slice, const element *mine, int extent, const kernel_matrix *x, route r) {
   const int pitch = extent + PAD;
-  real *to = slice + r.l * pitch + r.i;
-  UNROLL for (int e = 0; e < extent * DEPTH / KERNEL_THREADS; e++, to += r.dl * pitch + r.di) {
-    to[IM * DEPTH * pitch] = x->conjugated ? -mine[e].part[IM] : mine[e].part[IM];
-    to[0] = mine[e].part[0];
+  int at = r.l * pitch + r.i;
+  UNROLL
+  for (int e = 0; e < extent * DEPTH / KERNEL_THREADS; e++, at += r.dl * pitch + r.di) {
+    slice[at + IM * DEPTH * pitch] = x->conjugated ? -mine[e].part[IM] : mine[e].part[IM];
+    slice[at] = mine[e].part[0];
   }
 }
 
 INLINE int is_finite(const element *mine, int extent) {
   stored zero = 0;
-  UNROLL for (int e = 0; e < extent * DEPTH / KERNEL_THREADS; e++) zero += 0 * mine[e].part[0] + 0 * mine[e].part[IM];
+  UNROLL
+  for (int e = 0; e < extent * DEPTH / KERNEL_THREADS; e++)
+    zero += 0 * mine[e].part[0] + 0 * mine[e].part[IM];
   return zero == 0;
 }
 
@@ -66,14 +73,19 @@ INLINE int column_offset(int j) { return j / 2 * 8 + j % 2; }
  * zeros: 0 times Inf would put NaN where none belongs. (i0, j0, l0) is where the block lies. */
 INLINE void accumulate(number sum[MY_ROWS][MY_COLUMNS], const real *a, const real *b, int row,
                        int column, int masked, const kernel_arguments *p, int i0, int j0, int l0) {
-  _Pragma("GCC unroll 1") for (int l = 0; l < DEPTH; l++) {
-    UNROLL for (int j = 0; j < MY_COLUMNS; j++) {
+  ROLLED
+  for (int l = 0; l < DEPTH; l++) {
+    UNROLL
+    for (int j = 0; j < MY_COLUMNS; j++) {
       const int c = column + column_offset(j);
       const number y = slice_at(b, PITCH_B, l, c);
-      const int wanted = !masked || p->b.shape != KERNEL_TRIANGULAR || is_stored(&p->b, j0 + c, l0 + l);
-      UNROLL for (int i = 0; i < MY_ROWS; i++) {
+      const int wanted =
+          !masked || p->b.shape != KERNEL_TRIANGULAR || is_stored(&p->b, j0 + c, l0 + l);
+      UNROLL
+      for (int i = 0; i < MY_ROWS; i++) {
         const number x = slice_at(a, PITCH_A, l, row + 8 * i);
-        if (wanted && (!masked || p->a.shape != KERNEL_TRIANGULAR || is_stored(&p->a, i0 + row + 8 * i, l0 + l)))
+        if (wanted && (!masked || p->a.shape != KERNEL_TRIANGULAR ||
+                       is_stored(&p->a, i0 + row + 8 * i, l0 + l)))
           sum[i][j] = multiply_add(x, y, sum[i][j]);
       }
     }
@@ -84,7 +96,8 @@ INLINE void accumulate(number sum[MY_ROWS][MY_COLUMNS], const real *a, const rea
 /* A 16 x 8 block += (16 x 4)(4 x 8), across a warp. c and d are this thread's two rows of it. */
 INLINE void matrix_add(real *c0, real *c1, real *d0, real *d1, real upper, real lower, real y) {
 #if __CUDA_ARCH__ >= 900
-  asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};"
+  asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5}, {%6}, "
+      "{%0,%1,%2,%3};"
       : "+d"(*c0), "+d"(*c1), "+d"(*d0), "+d"(*d1)
       : "d"(upper), "d"(lower), "d"(y));
 #else
@@ -102,17 +115,23 @@ INLINE void matrix_add(real *c0, real *c1, real *d0, real *d1, real upper, real 
 INLINE void accumulate_by_matrices(number sum[MY_ROWS][MY_COLUMNS], const real *a, const real *b,
                                    int row, int column) {
   const int lane = THREAD % 32;
-  UNROLL for (int l = 0; l < DEPTH; l += 4) {
+  UNROLL
+  for (int l = 0; l < DEPTH; l += 4) {
     number x[MY_ROWS];
-    UNROLL for (int i = 0; i < MY_ROWS; i++) x[i] = slice_at(a, PITCH_A, l + lane % 4, row + 8 * i);
-    UNROLL for (int j = 0; j < MY_COLUMNS; j += 2) {
+    UNROLL
+    for (int i = 0; i < MY_ROWS; i++)
+      x[i] = slice_at(a, PITCH_A, l + lane % 4, row + 8 * i);
+    UNROLL
+    for (int j = 0; j < MY_COLUMNS; j += 2) {
       const number y = slice_at(b, PITCH_B, l + lane % 4, column - lane % 4 * 2 + lane / 4 + 4 * j);
-      UNROLL for (int i = 0; i < MY_ROWS; i += 2) {
+      UNROLL
+      for (int i = 0; i < MY_ROWS; i += 2) {
         MATRIX_ADD(re, re, y.re);
         if (PARTS == 2)
           MATRIX_ADD(im, re, y.im);
       }
-      UNROLL for (int i = 0; PARTS == 2 && i < MY_ROWS; i += 2) {
+      UNROLL
+      for (int i = 0; PARTS == 2 && i < MY_ROWS; i += 2) {
         MATRIX_ADD(re, im, -y.im);
         MATRIX_ADD(im, im, y.re);
       }
@@ -135,7 +154,8 @@ KERNEL(product)(const kernel_arguments p) {
   const int is_inside = i0 + group_row < p.m && j0 + group_column < p.n;
 
   /* The depths at which this block meets a triangle's diagonal. Those to one side are all zero. */
-  const int on_left = p.a.shape == KERNEL_TRIANGULAR, triangular = on_left || p.b.shape == KERNEL_TRIANGULAR;
+  const int on_left = p.a.shape == KERNEL_TRIANGULAR,
+            triangular = on_left || p.b.shape == KERNEL_TRIANGULAR;
   const int upper = on_left ? p.a.upper : p.b.upper;
   const int diagonal = on_left ? i0 : j0, past_diagonal = on_left ? i0 + ROWS : j0 + COLUMNS;
   const int first = triangular && upper ? diagonal : 0;
@@ -145,8 +165,11 @@ KERNEL(product)(const kernel_arguments p) {
   element next_a[ROWS * DEPTH / KERNEL_THREADS] = {{{0}}};
   element next_b[COLUMNS * DEPTH / KERNEL_THREADS] = {{{0}}};
   number sum[MY_ROWS][MY_COLUMNS];
-  UNROLL for (int i = 0; i < MY_ROWS; i++) {
-    UNROLL for (int j = 0; j < MY_COLUMNS; j++) sum[i][j] = number_make(0, 0);
+  UNROLL
+  for (int i = 0; i < MY_ROWS; i++) {
+    UNROLL
+    for (int j = 0; j < MY_COLUMNS; j++)
+      sum[i][j] = number_make(0, 0);
   }
   if (THREAD < 2)
     needs_mask[THREAD] = 0;
@@ -179,13 +202,15 @@ KERNEL(product)(const kernel_arguments p) {
   }
 
   const int reads_c = p.beta[0] != 0 || p.beta[1] != 0;
-  UNROLL for (int j = 0; j < MY_COLUMNS; j++) {
+  UNROLL
+  for (int j = 0; j < MY_COLUMNS; j++) {
     element *to = element_at(&p.c, member, 0, j0 + column + column_offset(j)) + i0 + row;
-    UNROLL for (int i = 0; i < MY_ROWS; i++) {
+    UNROLL
+    for (int i = 0; i < MY_ROWS; i++) {
       if (i0 + row + 8 * i < p.m && j0 + column + column_offset(j) < p.n) {
         const number x = scaled(p.alpha, sum[i][j]);
-        const number y = reads_c ? scaled(p.beta, number_of(to[8 * i])) : number_make(0, 0);
-        to[8 * i] = element_of(number_make(x.re + y.re, x.im + y.im));
+        const number y = reads_c ? scaled(p.beta, number_of(to[8L * i])) : number_make(0, 0);
+        to[8L * i] = element_of(number_make(x.re + y.re, x.im + y.im));
       }
     }
   }
@@ -206,34 +231,41 @@ INLINE number coefficient(const kernel_matrix *a, int member, int i, int l) {
   return number_make(x.re, a->conjugated ? -x.im : x.im);
 }
 
-/* c = alpha a^-1 c, by substitution. A thread holds one row of a few columns, in the order of solving.
- * At each step one row is complete, and all later rows subtract their multiple of it. */
+/* c = alpha a^-1 c, by substitution. A thread holds one row of a few columns, in the order of
+ * solving. At each step one row is complete, and all later rows subtract their multiple of it. */
 KERNEL(solve)(const kernel_arguments p) {
   SHARED number solved[2][SOLVE_COLUMNS];
   const int across = (p.n + SOLVE_COLUMNS - 1) / SOLVE_COLUMNS;
   const int member = BLOCK / across, j0 = BLOCK % across * SOLVE_COLUMNS;
-  const int is_inside = THREAD < p.m, forwards = p.a.upper ? -1 : 1, start = p.a.upper ? p.m - 1 : 0;
+  const int is_inside = THREAD < p.m, forwards = p.a.upper ? -1 : 1,
+            start = p.a.upper ? p.m - 1 : 0;
   const int i = start + forwards * THREAD;
-  number x[SOLVE_COLUMNS], next = is_inside ? coefficient(&p.a, member, i, start) : number_make(0, 0);
-  UNROLL for (int j = 0; j < SOLVE_COLUMNS; j++) {
+  number x[SOLVE_COLUMNS],
+      next = is_inside ? coefficient(&p.a, member, i, start) : number_make(0, 0);
+  UNROLL
+  for (int j = 0; j < SOLVE_COLUMNS; j++) {
     const int exists = is_inside && j0 + j < p.n;
-    x[j] = exists ? scaled(p.alpha, number_of(*element_at(&p.c, member, i, j0 + j))) : number_make(1, 0);
+    x[j] = exists ? scaled(p.alpha, number_of(*element_at(&p.c, member, i, j0 + j)))
+                  : number_make(1, 0);
   }
   for (int step = 0; step < p.m; step++) {
     const number a = next;
     if (is_inside && THREAD > step)
       next = coefficient(&p.a, member, i, start + forwards * (step + 1));
-    UNROLL for (int j = 0; j < SOLVE_COLUMNS; j++) {
+    UNROLL
+    for (int j = 0; j < SOLVE_COLUMNS; j++) {
       if (THREAD == step)
         solved[step % 2][j] = x[j] = p.a.unit ? x[j] : divide(x[j], a);
     }
     BARRIER();
-    UNROLL for (int j = 0; j < SOLVE_COLUMNS; j++) {
+    UNROLL
+    for (int j = 0; j < SOLVE_COLUMNS; j++) {
       if (THREAD > step)
         x[j] = multiply_add(number_make(-a.re, -a.im), solved[step % 2][j], x[j]);
     }
   }
-  UNROLL for (int j = 0; j < SOLVE_COLUMNS; j++) {
+  UNROLL
+  for (int j = 0; j < SOLVE_COLUMNS; j++) {
     if (is_inside && j0 + j < p.n)
       *element_at(&p.c, member, i, j0 + j) = element_of(x[j]);
   }

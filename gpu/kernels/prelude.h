@@ -5,6 +5,8 @@
 
 #include "gpu/kernels/arguments.h"
 
+#define ROLLED _Pragma("GCC unroll 1")
+
 #ifndef KERNEL
 #define KERNEL(name) extern "C" __attribute__((global, launch_bounds(KERNEL_THREADS))) void name
 #define SHARED __attribute__((shared))
@@ -20,7 +22,9 @@ MARK(PRECISION); /* says which build a module is */
 
 #if defined(__AMDGCN__)
 #undef KERNEL
-#define KERNEL(name) extern "C" __attribute__((global, amdgpu_flat_work_group_size(KERNEL_THREADS, KERNEL_THREADS))) void name
+#define KERNEL(name)                                                                               \
+  extern "C" __attribute__((                                                                       \
+      global, amdgpu_flat_work_group_size(KERNEL_THREADS, KERNEL_THREADS))) void name
 #define THREAD ((int)__builtin_amdgcn_workitem_id_x())
 #define BLOCK ((int)__builtin_amdgcn_workgroup_id_x())
 #define BARRIER()                                                                                  \
@@ -45,7 +49,8 @@ typedef double stored;
 typedef float stored;
 #endif
 
-/* Those instructions also serve single precision, faster than its own arithmetic and more exactly. */
+/* Those instructions also serve single precision, faster than its own arithmetic and more exactly.
+ */
 #if MATRIX_CORES
 typedef double real;
 #else

@@ -12,5 +12,7 @@ constexpr bool agree(R (*)(Theirs...), int (*)(Ours...)) {
 }
 
 #define AGREE(function, parameters)                                                                \
-  static_assert(agree(static_cast<decltype(&function)>(nullptr), static_cast<int(*) parameters>(nullptr)), #function);
+  static_assert(                                                                                   \
+      agree(static_cast<decltype(&function)>(nullptr), static_cast<int(*) parameters>(nullptr)),   \
+      #function);
 #define EQUAL(ours, theirs) static_assert(int(ours) == int(theirs), #theirs);

@@ -1,5 +1,5 @@
-/* Follows a script of triples: "open FILE FLAGS", "close FILE -" and "SYMBOL FILE BITS", which calls
- * that function for 2 x 3 with integers of that width, and prints the result. */
+/* Follows a script of triples: "open FILE FLAGS", "close FILE -" and "SYMBOL FILE BITS", which
+ * calls that function for 2 x 3 with integers of that width, and prints the result. */
 #include <dlfcn.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -19,7 +19,8 @@ static int follow(const char *verb, const char *file, int number) {
     return dlclose(handle) || dlopen(file, RTLD_LAZY | RTLD_NOLOAD);
   uint64_t one = number == 64 ? 1 : 0xbad0000000000001U;
   double alpha = 1, beta = 0, a = 2, b = 3, c = 0;
-  ((gemm *)dlsym(handle, verb))("N", "N", &one, &one, &one, &alpha, &a, &one, &b, &one, &beta, &c, &one);
+  ((gemm *)dlsym(handle, verb))("N", "N", &one, &one, &one, &alpha, &a, &one, &b, &one, &beta, &c,
+                                &one);
   printf("%g\n", c);
   return 0;
 }

@@ -10,7 +10,7 @@ typedef int32_t integer;
 integer isamax_(const integer *n, const float *x, const integer *step) {
   integer best = 0;
   for (integer i = 1; i < *n; i++)
-    best = x[i * *step] > x[best * *step] ? i : best;
+    best = x[(int64_t)i * *step] > x[(int64_t)best * *step] ? i : best;
   return *n > 0 ? best + 1 : 0;
 }
 

@@ -15,7 +15,9 @@ def check(result, expected):
     assert error < 100 * np.finfo(result.dtype).eps, error
 
 
-for letter, dtype in zip("sdcz", (np.float32, np.float64, np.complex64, np.complex128), strict=True):
+for letter, dtype in zip(
+    "sdcz", (np.float32, np.float64, np.complex64, np.complex128), strict=True
+):
     a, b = (random.standard_normal((2, *shape)) for shape in ((130, 70), (70, 90)))
     a, b = ((x[0] + 1j * x[1] if letter in "cz" else x[0]).astype(dtype) for x in (a, b))
     triangle = np.tril(a[:70]) / 70 + np.eye(70, dtype=dtype)

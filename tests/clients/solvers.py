@@ -48,7 +48,12 @@ def check_general(dtype):
         k, rows = len(pivots), part.copy()
         for i, pivot in enumerate(pivots):
             rows[[i, pivot]] = rows[[pivot, i]]
-        check(times(np.tril(factors[:, :k], -1) + eye[: len(part), :k], np.triu(factors[:k])).astype(dtype), rows)
+        check(
+            times(np.tril(factors[:, :k], -1) + eye[: len(part), :k], np.triu(factors[:k])).astype(
+                dtype
+            ),
+            rows,
+        )
 
 
 def check_triangles(dtype, lower):

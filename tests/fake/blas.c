@@ -20,14 +20,17 @@ typedef struct {
 } product;
 
 /* The Fortran letter for a vendor's enum. */
-static char letter(const blas_handle *h, int value, const char *cuda, const char *rocm, int rocm_first) {
+static char letter(const blas_handle *h, int value, const char *cuda, const char *rocm,
+                   int rocm_first) {
   const char *letters = h->is_rocm ? rocm : cuda;
   value -= h->is_rocm ? rocm_first : 0;
   REQUIRE(value >= 0 && value < (int)strlen(letters));
   return letters[value];
 }
 
-static char trans_of(const blas_handle *h, int value) { return letter(h, value, "NTC", "NTC", 111); }
+static char trans_of(const blas_handle *h, int value) {
+  return letter(h, value, "NTC", "NTC", 111);
+}
 static char uplo_of(const blas_handle *h, int value) { return letter(h, value, "LU", "UL", 121); }
 static char diag_of(const blas_handle *h, int value) { return letter(h, value, "NU", "NU", 131); }
 static char side_of(const blas_handle *h, int value) { return letter(h, value, "LR", "LR", 141); }
@@ -37,12 +40,21 @@ static void run_member(product *p, char *a, const char *b, char *c) {
   uint64_t *word = call.words;
   const bool triangular = p->family == 't' || p->family == 's';
   for (int j = 0; p->family == 't' && b != c && j < p->n; j++)
-    memcpy(c + (int64_t)j * p->ld[2] * p->size, b + (int64_t)j * p->ld[1] * p->size, (size_t)p->m * (size_t)p->size);
+    memcpy(c + (int64_t)j * p->ld[2] * p->size, b + (int64_t)j * p->ld[1] * p->size,
+           (size_t)p->m * (size_t)p->size);
   for (int i = 0; i < (triangular ? 4 : 2); i++)
     *word++ = (uintptr_t)&p->flags[i];
-  const void *const rest[] = {&p->m, &p->n, p->family == 'g' ? &p->k : NULL, p->scalars[0], a, &p->ld[0],
-                              triangular ? NULL : b, triangular ? NULL : &p->ld[1],
-                              triangular ? NULL : p->scalars[1], c, &p->ld[2]};
+  const void *const rest[] = {&p->m,
+                              &p->n,
+                              p->family == 'g' ? &p->k : NULL,
+                              p->scalars[0],
+                              a,
+                              &p->ld[0],
+                              triangular ? NULL : b,
+                              triangular ? NULL : &p->ld[1],
+                              triangular ? NULL : p->scalars[1],
+                              c,
+                              &p->ld[2]};
   for (size_t i = 0; i < sizeof rest / sizeof *rest; i++)
     if (rest[i])
       *word++ = (uintptr_t)rest[i];
@@ -76,14 +88,17 @@ static int submit(const blas_handle *h, product p, const void *alpha, const void
     const bool flip = i == 0 ? flip_a : i == 1 && flip_b;
     const int rows = flip ? widths[i] : heights[i], columns = flip ? heights[i] : widths[i];
     const int64_t to_last = (p.batch - 1) * p.stride[i] * p.size;
-    const char *last = device_matrix(current_device, p.matrices[i] + to_last, rows, columns, p.ld[i], p.size);
+    const char *last =
+        device_matrix(current_device, p.matrices[i] + to_last, rows, columns, p.ld[i], p.size);
     p.matrices[i] = device_matrix(current_device, p.matrices[i], rows, columns, p.ld[i], p.size);
     REQUIRE(last == p.matrices[i] + to_last);
   }
   REQUIRE((uintptr_t)alpha % (uintptr_t)p.size == 0);
   memcpy(p.scalars[0], alpha, (size_t)p.size);
   memcpy(p.scalars[1], beta ? beta : alpha, (size_t)p.size);
-  p.coarse = p.size == 4 && !h->is_exact && (h->is_rocm || setting("NVIDIA_TF32_OVERRIDE", 0) || setting("CUBLAS_EMULATE_SINGLE_PRECISION", 0) || setting("FAKE_GPU_COARSE", 0));
+  p.coarse = p.size == 4 && !h->is_exact &&
+             (h->is_rocm || setting("NVIDIA_TF32_OVERRIDE", 0) ||
+              setting("CUBLAS_EMULATE_SINGLE_PRECISION", 0) || setting("FAKE_GPU_COARSE", 0));
   p.task.run = run_product;
   stats.launches[current_device]++;
   enqueue(h->stream, &p.task, sizeof p);
@@ -96,10 +111,22 @@ static int submit(const blas_handle *h, product p, const void *alpha, const void
   void p##name##_(void);                                                                           \
   static int p##name(blas_handle *h, int side, int uplo, int m, int n, void *alpha, char *a,       \
                      int lda, char *b, int ldb, void *beta, char *c, int ldc) {                    \
-    return submit(h, (product){{0}, p##name##_, 'y', {side_of(h, side), uplo_of(h, uplo)}, size,   \
-                               m, n, 0, {lda, ldb, ldc}, 1, .matrices = {a, b, c}}, alpha, beta);  \
+    return submit(h,                                                                               \
+                  (product){{0},                                                                   \
+                            p##name##_,                                                            \
+                            'y',                                                                   \
+                            {side_of(h, side), uplo_of(h, uplo)},                                  \
+                            size,                                                                  \
+                            m,                                                                     \
+                            n,                                                                     \
+                            0,                                                                     \
+                            {lda, ldb, ldc},                                                       \
+                            1,                                                                     \
+                            .matrices = {a, b, c}},                                                \
+                  alpha, beta);                                                                    \
   }                                                                                                \
-  ALIAS(cublas##P##name##_v2, p##name) ALIAS(rocblas_##p##name, p##name)
+  ALIAS(cublas##P##name##_v2, p##name)                                                             \
+  ALIAS(rocblas_##p##name, p##name)
 
 #define TRIANGULAR_FLAGS {side_of(h, side), uplo_of(h, uplo), trans_of(h, trans), diag_of(h, diag)}
 
@@ -108,8 +135,19 @@ static int submit(const blas_handle *h, product p, const void *alpha, const void
   static int p##batch(blas_handle *h, int ta, int tb, int m, int n, int k, void *alpha, char *a,   \
                       int lda, int64_t sa, char *b, int ldb, int64_t sb, void *beta, char *c,      \
                       int ldc, int64_t sc, int count) {                                            \
-    return submit(h, (product){{0}, p##gemm_, 'g', {trans_of(h, ta), trans_of(h, tb)}, size, m, n, \
-                               k, {lda, ldb, ldc}, count, {sa, sb, sc}, .matrices = {a, b, c}},    \
+    return submit(h,                                                                               \
+                  (product){{0},                                                                   \
+                            p##gemm_,                                                              \
+                            'g',                                                                   \
+                            {trans_of(h, ta), trans_of(h, tb)},                                    \
+                            size,                                                                  \
+                            m,                                                                     \
+                            n,                                                                     \
+                            k,                                                                     \
+                            {lda, ldb, ldc},                                                       \
+                            count,                                                                 \
+                            {sa, sb, sc},                                                          \
+                            .matrices = {a, b, c}},                                                \
                   alpha, beta);                                                                    \
   }                                                                                                \
   static int p##gemm(blas_handle *h, int ta, int tb, int m, int n, int k, void *alpha, char *a,    \
@@ -118,20 +156,46 @@ static int submit(const blas_handle *h, product p, const void *alpha, const void
   }                                                                                                \
   static int p##trmm(blas_handle *h, int side, int uplo, int trans, int diag, int m, int n,        \
                      void *alpha, char *a, int lda, char *b, int ldb, char *c, int ldc) {          \
-    return submit(h, (product){{0}, p##trmm_, 't', TRIANGULAR_FLAGS, size, m, n, 0,                \
-                               {lda, ldb, ldc}, 1, .matrices = {a, b, c}}, alpha, NULL);           \
+    return submit(h,                                                                               \
+                  (product){{0},                                                                   \
+                            p##trmm_,                                                              \
+                            't',                                                                   \
+                            TRIANGULAR_FLAGS,                                                      \
+                            size,                                                                  \
+                            m,                                                                     \
+                            n,                                                                     \
+                            0,                                                                     \
+                            {lda, ldb, ldc},                                                       \
+                            1,                                                                     \
+                            .matrices = {a, b, c}},                                                \
+                  alpha, NULL);                                                                    \
   }                                                                                                \
   static int p##trsm(blas_handle *h, int side, int uplo, int trans, int diag, int m, int n,        \
                      void *alpha, char *a, int lda, char *b, int ldb) {                            \
     REQUIRE(!h->is_rocm); /* rocBLAS's inverts blocks, and is not as accurate as substitution */   \
-    return submit(h, (product){{0}, p##trsm_, 's', TRIANGULAR_FLAGS, size, m, n, 0,                \
-                               {lda, ldb, ldb}, 1, .matrices = {a, b, b}}, alpha, NULL);           \
+    return submit(h,                                                                               \
+                  (product){{0},                                                                   \
+                            p##trsm_,                                                              \
+                            's',                                                                   \
+                            TRIANGULAR_FLAGS,                                                      \
+                            size,                                                                  \
+                            m,                                                                     \
+                            n,                                                                     \
+                            0,                                                                     \
+                            {lda, ldb, ldb},                                                       \
+                            1,                                                                     \
+                            .matrices = {a, b, b}},                                                \
+                  alpha, NULL);                                                                    \
   }                                                                                                \
   SYMM(P, p, size, symm)                                                                           \
-  ALIAS(cublas##P##gemm_v2, p##gemm) ALIAS(rocblas_##p##gemm, p##gemm)                             \
-  ALIAS(cublas##P##gemmStridedBatched, p##batch) ALIAS(rocblas_##p##gemm_strided_batched, p##batch)\
-  ALIAS(cublas##P##trmm_v2, p##trmm) ALIAS(rocblas_##p##trmm, p##trmm)                             \
-  ALIAS(cublas##P##trsm_v2, p##trsm) ALIAS(rocblas_##p##trsm, p##trsm)
+  ALIAS(cublas##P##gemm_v2, p##gemm)                                                               \
+  ALIAS(rocblas_##p##gemm, p##gemm)                                                                \
+  ALIAS(cublas##P##gemmStridedBatched, p##batch)                                                   \
+  ALIAS(rocblas_##p##gemm_strided_batched, p##batch)                                               \
+  ALIAS(cublas##P##trmm_v2, p##trmm)                                                               \
+  ALIAS(rocblas_##p##trmm, p##trmm)                                                                \
+  ALIAS(cublas##P##trsm_v2, p##trsm)                                                               \
+  ALIAS(rocblas_##p##trsm, p##trsm)
 
 ROUTINES(S, s, 4)
 ROUTINES(D, d, 8)

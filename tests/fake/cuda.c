@@ -37,7 +37,8 @@ EXPORT int cuMemcpy2DAsync_v2(const cuda_copy_2d *c, void *queue) {
   const cuda_copy_side *far = up ? &c->to : &c->from, *near = up ? &c->from : &c->to;
   REQUIRE(far->type == CUDA_DEVICE_MEMORY && near->type == CUDA_HOST_MEMORY);
   REQUIRE(!far->x && !far->y && !near->x && !near->y);
-  return fake_copy_runs(far->device, far->pitch, near->host, near->pitch, c->width, c->height, up, queue);
+  return fake_copy_runs(far->device, far->pitch, near->host, near->pitch, c->width, c->height, up,
+                        queue);
 }
 
 EXPORT int cuDeviceGetAttribute(int *value, int attribute, int device) {

@@ -1,5 +1,5 @@
-/* A strict fake of the vendors' libraries, all in one file that is linked under each of their names.
- * A misuse aborts with a message. These variables steer it:
+/* A strict fake of the vendors' libraries, all in one file that is linked under each of their
+ * names. A misuse aborts with a message. These variables steer it:
  *
  *   FAKE_GPU_SEED       the order in which queued work runs
  *   FAKE_GPU_DEVICES    how many there are (1)
@@ -69,7 +69,8 @@ void run_all(void);
 char *device_bytes(int device, const void *address, size_t bytes);
 
 /* The same for a matrix, or a batch of them. */
-char *device_matrix(int device, const void *address, int64_t rows, int64_t columns, int64_t ld, int size);
+char *device_matrix(int device, const void *address, int64_t rows, int64_t columns, int64_t ld,
+                    int size);
 
 int fake_init(unsigned flags);
 int fake_device_count(int *count);
@@ -94,12 +95,13 @@ int fake_event_query(void *handle);
 int fake_clear(void *device, unsigned char value, size_t bytes, void *queue);
 int fake_module_load(void **module, const void *code);
 int fake_module_function(void **function, void *module, const char *name);
-int fake_launch(void *function, unsigned blocks, unsigned blocks_y, unsigned blocks_z, unsigned threads,
-                unsigned threads_y, unsigned threads_z, unsigned shared, void *queue, void **arguments,
-                void **extra);
+int fake_launch(void *function, unsigned blocks, unsigned blocks_y, unsigned blocks_z,
+                unsigned threads, unsigned threads_y, unsigned threads_z, unsigned shared,
+                void *queue, void **arguments, void **extra);
 
 /* Exports one of the functions above under a vendor's name. A jump passes any arguments on. */
-#define EXPORT_AS(name, field) __asm__(".globl " #name "\n.type " #name ", @function\n" #name ": jmp fake_" #field);
+#define EXPORT_AS(name, field)                                                                     \
+  __asm__(".globl " #name "\n.type " #name ", @function\n" #name ": jmp fake_" #field);
 
 /* A BLAS handle. */
 typedef struct {

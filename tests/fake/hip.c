@@ -27,7 +27,8 @@ EXPORT int hipGetDevicePropertiesR0600(char *properties, int device) {
   ENTER(LAUNCH_FAILED);
   const char *architecture = getenv("FAKE_GPU_GFX");
   snprintf(properties, 256, "Fake gfx000 %d", device);
-  snprintf(properties + ARCHITECTURE_OFFSET, 256, "%s:sramecc+:xnack-", architecture ? architecture : "gfx90a");
+  snprintf(properties + ARCHITECTURE_OFFSET, 256, "%s:sramecc+:xnack-",
+           architecture ? architecture : "gfx90a");
   return 0;
 }
 

@@ -91,17 +91,19 @@ static void run_launch(task *t) {
 }
 
 static void translate(kernel_matrix *x, int rows, int columns, int batch, int size) {
-  const int64_t last = (rows - 1) * x->row_step + (columns - 1) * x->column_step + (batch - 1) * x->stride;
+  const int64_t last =
+      (rows - 1) * x->row_step + (columns - 1) * x->column_step + (batch - 1) * x->stride;
   REQUIRE(rows > 0 && columns > 0 && (uintptr_t)x->data % (uintptr_t)size == 0);
   x->data = device_bytes(current_device, x->data, (size_t)((last + 1) * size));
 }
 
-int fake_launch(void *handle, unsigned blocks, unsigned blocks_y, unsigned blocks_z, unsigned threads,
-                unsigned threads_y, unsigned threads_z, unsigned shared, void *queue, void **arguments,
-                void **extra) {
+int fake_launch(void *handle, unsigned blocks, unsigned blocks_y, unsigned blocks_z,
+                unsigned threads, unsigned threads_y, unsigned threads_z, unsigned shared,
+                void *queue, void **arguments, void **extra) {
   ENTER(LAUNCH_FAILED);
   const function *f = handle;
-  REQUIRE(blocks && blocks <= INT32_MAX / KERNEL_THREADS && threads == KERNEL_THREADS && !shared && !extra);
+  REQUIRE(blocks && blocks <= INT32_MAX / KERNEL_THREADS && threads == KERNEL_THREADS && !shared &&
+          !extra);
   REQUIRE(blocks_y == 1 && blocks_z == 1 && threads_y == 1 && threads_z == 1);
   launch l = {{.run = run_launch}, f->entry, *(kernel_arguments *)*arguments, (int)blocks};
   kernel_arguments *p = &l.arguments;

@@ -24,9 +24,12 @@ static char *bytes_at(int device, const char *address, size_t size) {
   return b->bytes + (address - b->address);
 }
 
-char *device_bytes(int device, const void *address, size_t bytes) { return bytes_at(device, address, bytes); }
+char *device_bytes(int device, const void *address, size_t bytes) {
+  return bytes_at(device, address, bytes);
+}
 
-char *device_matrix(int device, const void *address, int64_t rows, int64_t columns, int64_t ld, int size) {
+char *device_matrix(int device, const void *address, int64_t rows, int64_t columns, int64_t ld,
+                    int size) {
   REQUIRE(rows > 0 && columns > 0 && ld >= rows && (uintptr_t)address % (uintptr_t)size == 0);
   return bytes_at(device, address, (size_t)(((columns - 1) * ld + rows) * size));
 }
@@ -43,7 +46,8 @@ static char *add_block(int device, size_t size) {
   REQUIRE(size && current_device >= 0);
   block *b = malloc(sizeof *b);
   REQUIRE(b);
-  *b = (block){.bytes = map(size, PROT_READ | PROT_WRITE), .size = size, .device = device, .next = blocks};
+  *b = (block){
+      .bytes = map(size, PROT_READ | PROT_WRITE), .size = size, .device = device, .next = blocks};
   memset(b->bytes, 0xff, size); /* NaN */
   b->address = device == PINNED ? b->bytes : map(size, PROT_NONE);
   int64_t *used = device == PINNED ? &stats.pinned : &stats.used[device];
@@ -84,7 +88,8 @@ int fake_memory_info(size_t *unused, size_t *total) {
 int fake_allocate(char **address, size_t bytes) {
   ENTER(OUT_OF_MEMORY);
   REQUIRE(current_device >= 0);
-  if ((size_t)stats.used[current_device] + bytes > capacity() || (int64_t)bytes > setting("FAKE_GPU_ALLOCATION", INT64_MAX))
+  if ((size_t)stats.used[current_device] + bytes > capacity() ||
+      (int64_t)bytes > setting("FAKE_GPU_ALLOCATION", INT64_MAX))
     return OUT_OF_MEMORY;
   *address = add_block(current_device, bytes);
   return 0;
@@ -146,7 +151,8 @@ static void run_clear(task *t) { memset(((copy *)t)->to, 0, ((copy *)t)->width);
 int fake_clear(void *device, unsigned char value, size_t bytes, void *queue) {
   ENTER(LAUNCH_FAILED);
   REQUIRE(!value);
-  const copy c = {{.run = run_clear}, .to = bytes_at(current_device, device, bytes), .width = bytes};
+  const copy c = {
+      {.run = run_clear}, .to = bytes_at(current_device, device, bytes), .width = bytes};
   enqueue(queue, &c.task, sizeof c);
   return 0;
 }

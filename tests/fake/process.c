@@ -33,7 +33,8 @@ bool call_begin(void) {
     once = setting("FAKE_GPU_FAIL", 0);
     from = setting("FAKE_GPU_FAIL_FROM", INT64_MAX);
   }
-  return ++stats.calls == once || stats.calls >= from;
+  stats.calls++;
+  return stats.calls == once || stats.calls >= from;
 }
 
 void call_end(const bool *fails) {

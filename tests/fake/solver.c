@@ -26,7 +26,8 @@ static void run_solve(task *t) {
   solve *s = (solve *)t;
   const int64_t n = s->value['m'] + s->value['n'] + s->value['N'] + s->value['M'];
   int64_t length = 8 * n * n + 100 * n, info = 0;
-  char *work[3] = {malloc((size_t)length * 16), malloc((size_t)length * 8), malloc((size_t)length * 4)};
+  char *work[3] = {malloc((size_t)length * 16), malloc((size_t)length * 8),
+                   malloc((size_t)length * 4)};
   abi_arguments call = {0};
   int words = 0;
   for (const char *letter = s->routine.lapack; *letter; letter++) {
@@ -34,11 +35,13 @@ static void run_solve(task *t) {
     if ((*letter == 'R' || *letter == 'r') && !is_complex)
       continue;
     const char *workspace = strchr("WRI", *letter);
-    call.words[words++] = workspace                  ? (uintptr_t)work[*letter == 'W' ? 0 : *letter == 'R' ? 1 : 2]
-                          : strchr("lr", *letter)    ? (uintptr_t)&length
-                          : *letter == 'i'           ? (uintptr_t)&info
+    call.words[words++] = workspace                   ? (uintptr_t)work[*letter == 'W'   ? 0
+                                                                        : *letter == 'R' ? 1
+                                                                                         : 2]
+                          : strchr("lr", *letter)     ? (uintptr_t)&length
+                          : *letter == 'i'            ? (uintptr_t)&info
                           : strchr("ABUVpv", *letter) ? (uintptr_t)address(s, *letter)
-                                                     : (uintptr_t)&s->value[(int)*letter];
+                                                      : (uintptr_t)&s->value[(int)*letter];
   }
   while (words < ABI_WORDS)
     call.words[words++] = 1;
@@ -51,13 +54,15 @@ static void run_solve(task *t) {
 }
 
 static int64_t flag(int64_t value, const char *letters, int first) {
-  REQUIRE((int)value - first >= 0 && (int)value - first < (int)strlen(letters) && letters[(int)value - first] != ' ');
+  REQUIRE((int)value - first >= 0 && (int)value - first < (int)strlen(letters) &&
+          letters[(int)value - first] != ' ');
   return letters[(int)value - first];
 }
 
 static void translate(solve *s, char letter, int64_t rows, int64_t columns, int64_t ld, int size) {
   if (address(s, letter))
-    s->value[(int)letter] = (intptr_t)device_matrix(current_device, address(s, letter), rows, columns, ld, size);
+    s->value[(int)letter] =
+        (intptr_t)device_matrix(current_device, address(s, letter), rows, columns, ld, size);
 }
 
 /* Letters as in LAPACK: m n k, M N for the second matrix, Aa Bb, pivots, values, uplo, trans, side,
@@ -97,16 +102,24 @@ static int measure(const int64_t *words, int count) {
   return 0;
 }
 
-#define PARAMETERS int64_t a, int64_t b, int64_t c, int64_t d, int64_t e, int64_t f, int64_t g, int64_t i, int64_t j, int64_t k, int64_t l, int64_t m, int64_t n
+#define PARAMETERS                                                                                 \
+  int64_t a, int64_t b, int64_t c, int64_t d, int64_t e, int64_t f, int64_t g, int64_t i,          \
+      int64_t j, int64_t k, int64_t l, int64_t m, int64_t n
 #define WORDS ((const int64_t[]){a, b, c, d, e, f, g, i, j, k, l, m, n})
 #define UNCHECKED EXPORT __attribute__((no_sanitize("address"))) int
 
 #define ROUTINE(P, p, size, real_size, name, lapack, shared, cuda, rocm, query)                    \
   void p##name##_(void);                                                                           \
   static const routine p##name = {p##name##_, lapack, shared cuda, shared rocm, size, real_size};  \
-  UNCHECKED cusolverDn##P##name(blas_handle *h, PARAMETERS) { return take(p##name, false, h, WORDS); } \
-  UNCHECKED rocsolver_##p##name(blas_handle *h, PARAMETERS) { return take(p##name, true, h, WORDS); }  \
-  UNCHECKED cusolverDn##P##name##_bufferSize(blas_handle *h, PARAMETERS) { return h ? measure(WORDS, query) : 1; }
+  UNCHECKED cusolverDn##P##name(blas_handle *h, PARAMETERS) {                                      \
+    return take(p##name, false, h, WORDS);                                                         \
+  }                                                                                                \
+  UNCHECKED rocsolver_##p##name(blas_handle *h, PARAMETERS) {                                      \
+    return take(p##name, true, h, WORDS);                                                          \
+  }                                                                                                \
+  UNCHECKED cusolverDn##P##name##_bufferSize(blas_handle *h, PARAMETERS) {                         \
+    return h ? measure(WORDS, query) : 1;                                                          \
+  }
 
 #define ROUTINES(P, p, size, real, orgqr, ormqr, syevd, sygvd)                                     \
   void p##gesdd_(void);                                                                            \
@@ -157,26 +170,44 @@ static void mirror(char *v, int64_t n, int64_t ld, const routine *r) {
     }
 }
 
-#define SVD_PARAMETERS blas_handle *h, void *parameters, int vectors, int economy, int64_t m, int64_t n, int type, \
-  char *a, int64_t lda, int real_type, char *values, int u_type, char *u, int64_t ldu, int v_type, char *v, int64_t ldv, int compute_type
+#define SVD_PARAMETERS                                                                             \
+  blas_handle *h, void *parameters, int vectors, int economy, int64_t m, int64_t n, int type,      \
+      char *a, int64_t lda, int real_type, char *values, int u_type, char *u, int64_t ldu,         \
+      int v_type, char *v, int64_t ldv, int compute_type
 
-EXPORT __attribute__((no_sanitize("address"))) int cusolverDnXgesvdp_bufferSize(SVD_PARAMETERS, size_t *on_device, size_t *on_host) {
+EXPORT __attribute__((no_sanitize("address"))) int
+cusolverDnXgesvdp_bufferSize(SVD_PARAMETERS, size_t *on_device, size_t *on_host) {
   ENTER(SOLVER_FAILED);
-  REQUIRE(h && parameters && (vectors | economy) < 2 && m >= n && a && values && u && v && lda >= m && ldu >= m && ldv >= n);
+  REQUIRE(h && parameters && (vectors | economy) < 2 && m >= n && a && values && u && v &&
+          lda >= m && ldu >= m && ldv >= n);
   REQUIRE(type == u_type && type == v_type && type == compute_type && real_type == type % 2);
   *on_device = *on_host = WORKSPACE;
   return 0;
 }
 
 /* As the real one does, this waits, and perturbs a matrix that is nearly rank-deficient. */
-EXPORT int cusolverDnXgesvdp(SVD_PARAMETERS, char *work, size_t work_bytes, char *host, size_t host_bytes, char *info, double *perturbation) {
+EXPORT int cusolverDnXgesvdp(SVD_PARAMETERS, char *work, size_t work_bytes, char *host,
+                             size_t host_bytes, char *info, double *perturbation) {
   ENTER(SOLVER_FAILED);
-  REQUIRE(parameters && type == u_type && type == v_type && type == compute_type && work_bytes == WORKSPACE);
+  REQUIRE(parameters && type == u_type && type == v_type && type == compute_type &&
+          work_bytes == WORKSPACE);
   void *const functions[] = {sgesdd_, dgesdd_, NULL, NULL, cgesdd_, zgesdd_};
   const int real_size = 4 << real_type, size = type < 4 ? real_size : 2 * real_size;
-  solve s = {{.run = run_solve}, {functions[type], "jmnAavUuVbWlRIi", "", "", size, real_size},
-             {['j'] = !vectors ? 'N' : economy ? 'S' : 'A', ['m'] = m, ['n'] = n, ['A'] = (intptr_t)a, ['a'] = lda,
-              ['v'] = (intptr_t)values, ['U'] = (intptr_t)u, ['u'] = ldu, ['V'] = (intptr_t)v, ['b'] = ldv, ['i'] = (intptr_t)info}};
+  solve s = {{.run = run_solve},
+             {functions[type], "jmnAavUuVbWlRIi", "", "", size, real_size},
+             {['j'] = !vectors  ? 'N'
+                      : economy ? 'S'
+                                : 'A',
+              ['m'] = m,
+              ['n'] = n,
+              ['A'] = (intptr_t)a,
+              ['a'] = lda,
+              ['v'] = (intptr_t)values,
+              ['U'] = (intptr_t)u,
+              ['u'] = ldu,
+              ['V'] = (intptr_t)v,
+              ['b'] = ldv,
+              ['i'] = (intptr_t)info}};
   memset(host, 0, host_bytes);
   device_bytes(current_device, work, work_bytes);
   translate(&s, 'A', m, n, lda, size);

@@ -1,4 +1,5 @@
-/* Work runs only when someone asks about it, in a seeded order that respects nothing but the waits. */
+/* Work runs only when someone asks about it, in a seeded order that respects nothing but the waits.
+ */
 #include "tests/fake/fake.h"
 #include "tools/problem/random.h"
 
@@ -67,7 +68,8 @@ void run_all(void) {
 
 int fake_stream_create(void **queue, unsigned flags) {
   ENTER(OUT_OF_MEMORY);
-  REQUIRE(flags == 1 && current_device >= 0); /* a blocking stream would wait for the program's work */
+  REQUIRE(flags == 1 &&
+          current_device >= 0); /* a blocking stream would wait for the program's work */
   stream *s = malloc(sizeof *s);
   REQUIRE(s);
   *s = (stream){.device = current_device, .next = streams};

@@ -29,8 +29,8 @@ static offblas_status call(int form, int wide, arguments x) {
     return BOTH(offblas_ztrmm, x.a, x.lda, x.b, x.ldb, x.c, x.ldc);
   if (form == 1)
     return BOTH(offblas_ztrmm_batch, as, x.lda, bs, x.ldb, cs, x.ldc, x.batch);
-  return BOTH(offblas_ztrmm_batch_strided, x.a, x.lda, x.stride_a, x.b, x.ldb, x.stride_b, x.c, x.ldc,
-              x.stride_c, x.batch);
+  return BOTH(offblas_ztrmm_batch_strided, x.a, x.lda, x.stride_a, x.b, x.ldb, x.stride_b, x.c,
+              x.ldc, x.stride_c, x.batch);
 }
 
 static void expect(offblas_status status, int first_form, arguments x, int line) {
@@ -47,8 +47,24 @@ static void expect(offblas_status status, int first_form, arguments x, int line)
 }
 
 static const double one[] = {1, 0}, zero[] = {0, 0};
-static const arguments good = {OFFBLAS_COL_MAJOR, OFFBLAS_LEFT, OFFBLAS_LOWER, OFFBLAS_NO_TRANS, OFFBLAS_UNIT,
-                               3, 4, 3, 3, 3, 25, 25, 25, 2, one, a, b, c};
+static const arguments good = {OFFBLAS_COL_MAJOR,
+                               OFFBLAS_LEFT,
+                               OFFBLAS_LOWER,
+                               OFFBLAS_NO_TRANS,
+                               OFFBLAS_UNIT,
+                               3,
+                               4,
+                               3,
+                               3,
+                               3,
+                               25,
+                               25,
+                               25,
+                               2,
+                               one,
+                               a,
+                               b,
+                               c};
 
 #define EXPECT(status, first_form, ...)                                                            \
   do {                                                                                             \
@@ -59,7 +75,8 @@ static const arguments good = {OFFBLAS_COL_MAJOR, OFFBLAS_LEFT, OFFBLAS_LOWER, O
 
 /* The program's own handler hears of a bad argument to a standard routine that its BLAS lacks. */
 void xerbla_(const char *name, const int *position, size_t length) {
-  handled = length == strlen("DTRSM_BATCH") && !strncmp(name, "DTRSM_BATCH", length) ? *position : -1;
+  handled =
+      length == strlen("DTRSM_BATCH") && !strncmp(name, "DTRSM_BATCH", length) ? *position : -1;
 }
 
 void dtrsm_batch_(const char *, const char *, const char *, const char *, int *, int *, double *,
@@ -92,7 +109,8 @@ int main(void) {
   EXPECT(BAD_C, 0, x.c = NULL);
   EXPECT(BAD_LDA, 0, x.lda = 2);
   EXPECT(BAD_LDA, 0, x.side = OFFBLAS_RIGHT);
-  EXPECT(BAD_LDA, 0, x.side = OFFBLAS_RIGHT, x.m = 800, x.n = 900, x.lda = 801, x.ldb = 901, x.ldc = 902);
+  EXPECT(BAD_LDA, 0, x.side = OFFBLAS_RIGHT, x.m = 800, x.n = 900, x.lda = 801, x.ldb = 901,
+         x.ldc = 902);
   EXPECT(BAD_LDB, 0, x.ldb = 2);
   EXPECT(BAD_LDB, 0, x.layout = OFFBLAS_ROW_MAJOR);
   EXPECT(BAD_LDC, 0, x.ldc = 2);
@@ -105,8 +123,10 @@ int main(void) {
   EXPECT(SUCCESS, 1, x.batch = 0, x.a = x.b = x.c = NULL);
   EXPECT(SUCCESS, 0, x.alpha = zero, x.a = x.b = NULL);
   REQUIRE(c[0] == 0);
-  REQUIRE(offblas_zherkx(OFFBLAS_COL_MAJOR, OFFBLAS_LOWER, OFFBLAS_TRANS, 2, 2, one, a, 2, b, 2, 0, c, 2) == OFFBLAS_BAD_TRANS);
-  REQUIRE(offblas_dsyrkx(OFFBLAS_COL_MAJOR, OFFBLAS_LOWER, OFFBLAS_TRANS, 2, -1, 1, a, 2, b, 2, 0, c, 2) == OFFBLAS_BAD_K);
+  REQUIRE(offblas_zherkx(OFFBLAS_COL_MAJOR, OFFBLAS_LOWER, OFFBLAS_TRANS, 2, 2, one, a, 2, b, 2, 0,
+                         c, 2) == OFFBLAS_BAD_TRANS);
+  REQUIRE(offblas_dsyrkx(OFFBLAS_COL_MAJOR, OFFBLAS_LOWER, OFFBLAS_TRANS, 2, -1, 1, a, 2, b, 2, 0,
+                         c, 2) == OFFBLAS_BAD_K);
   REQUIRE(strstr(offblas_status_text(OFFBLAS_BAD_LDB), "ldb"));
   check_groups();
   printf("%d\n", valid_calls);

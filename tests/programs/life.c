@@ -1,5 +1,5 @@
-/* Threads, fork, exit and signals around BLAS calls. The first argument names a scenario. Every product
- * is checked, and a wrong one exits with status 9. */
+/* Threads, fork, exit and signals around BLAS calls. The first argument names a scenario. Every
+ * product is checked, and a wrong one exits with status 9. */
 #include <dirent.h>
 #include <dlfcn.h>
 #include <offblas.h>
@@ -12,7 +12,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-void cblas_dgemm(int, int, int, int, int, int, double, const double *, int, const double *, int, double, double *, int);
+void cblas_dgemm(int, int, int, int, int, int, double, const double *, int, const double *, int,
+                 double, double *, int);
 
 enum { N = 96, THREADS = 64 };
 
@@ -147,8 +148,8 @@ static void endurance(long calls) {
             !((int (*)(void *))dlsym(driver, "cuCtxPushCurrent_v2"))(context) &&
             !((int (*)(size_t *, size_t *))dlsym(driver, "cuMemGetInfo_v2"))(&unused, &total) &&
             !((int (*)(void **))dlsym(driver, "cuCtxPopCurrent_v2"))(&context));
-    printf("%ld %ld %ld %zu\n", 4 * strtol(strchr(text, ' '), NULL, 10), entries_in("/proc/self/fd"),
-           entries_in("/proc/self/task"), unused);
+    printf("%ld %ld %ld %zu\n", 4 * strtol(strchr(text, ' '), NULL, 10),
+           entries_in("/proc/self/fd"), entries_in("/proc/self/task"), unused);
   }
 }
 

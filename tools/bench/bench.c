@@ -52,7 +52,7 @@ static int column_of(results *table, const char *label) {
 /* Returns whether every library that has the routine gave the right result. */
 static bool run_row(bench_request *r, results *table, limits *l, const problem *p, timing *best) {
   bool right = true;
-  for (int column = 0; column < table->columns; column++)
+  for (int column = 0; column < MOST_CONTESTANTS; column++)
     best[column] = (timing){.ending = LACKS_ROUTINE};
   for (int i = 0; i < r->contestant_count; i++) {
     timing *so_far = &best[column_of(table, r->contestants[i].label)];
@@ -67,7 +67,8 @@ static bool run_row(bench_request *r, results *table, limits *l, const problem *
     if (t.ending == NO_LIBRARY)
       command_fail("%s could not be loaded", r->contestants[i].path);
     right &= t.ending < WRONG;
-    if (so_far->ending < WRONG && (t.ending >= WRONG || so_far->ending == LACKS_ROUTINE || t.seconds < so_far->seconds))
+    if (so_far->ending < WRONG &&
+        (t.ending >= WRONG || so_far->ending == LACKS_ROUTINE || t.seconds < so_far->seconds))
       *so_far = t;
   }
   return right;
@@ -86,7 +87,7 @@ int command_bench(int count, char **arguments) {
     const problem *p = &r.workload.problems[i];
     limits *l = &known[problem_is_double(p) + 2 * problem_is_complex(p)];
     const double floor = floor_of(&r, l, p);
-    timing best[MOST_CONTESTANTS];
+    timing best[MOST_CONTESTANTS] = {0};
     if (shows_progress)
       fprintf(stderr, "timing %zu of %zu\r", i + 1, r.workload.count);
     right &= run_row(&r, &table, l, p, best);

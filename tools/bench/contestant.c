@@ -38,12 +38,14 @@ static bool place(operands *x, const method *how) {
   size_t offsets[MATRICES + 1] = {0};
   for (int matrix = A; matrix < MATRICES; matrix++) {
     const storage s = problem_storage(x->problem, matrix);
-    const size_t bytes = (size_t)storage_span(&s) * (size_t)problem_element(x->problem) + MALLOC_OFFSET;
+    const size_t bytes =
+        (size_t)storage_span(&s) * (size_t)problem_element(x->problem) + MALLOC_OFFSET;
     offsets[matrix + 1] = offsets[matrix] + bytes + -bytes % PAGE;
   }
   if (offsets[MATRICES] > capacity) {
     arena = capacity ? mremap(arena, capacity, offsets[MATRICES], MREMAP_MAYMOVE)
-                     : mmap(NULL, offsets[MATRICES], PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+                     : mmap(NULL, offsets[MATRICES], PROT_READ | PROT_WRITE,
+                            MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (arena == MAP_FAILED)
       return false;
     capacity = offsets[MATRICES];
@@ -59,7 +61,8 @@ static double run_once(invocation *v, const method *how) {
   const problem *p = v->operands->problem;
   const storage c = problem_storage(p, C);
   if (how->fresh_output && p->beta == 0 && !p->in_place)
-    madvise(v->operands->base[C] - MALLOC_OFFSET, (size_t)storage_span(&c) * (size_t)problem_element(p), MADV_DONTNEED);
+    madvise(v->operands->base[C] - MALLOC_OFFSET,
+            (size_t)storage_span(&c) * (size_t)problem_element(p), MADV_DONTNEED);
   const double began = clock_seconds();
   invocation_run(v);
   return clock_seconds() - began;
@@ -84,8 +87,10 @@ static timing time_problem(const request *r, bool loop) {
   t.ending = operands_error(&x) > 1 ? WRONG : TIMED;
   int count = 0;
   /* Repeating in place would drive the values out of range. */
-  const int most = r->problem.in_place || cabs(r->problem.beta) > 1 || r->problem.alpha != 1 ? 25 : MOST_RUNS;
-  while (t.ending == TIMED && (count < r->method.repeats || (total < least_timed_seconds && count < most))) {
+  const int most =
+      r->problem.in_place || cabs(r->problem.beta) > 1 || r->problem.alpha != 1 ? 25 : MOST_RUNS;
+  while (t.ending == TIMED &&
+         (count < r->method.repeats || (total < least_timed_seconds && count < most))) {
     const int64_t before = gpu_calls ? gpu_calls() : 0;
     total += runs[count++] = run_once(&v, &r->method);
     t.on_gpu = gpu_calls && gpu_calls() > before;
@@ -112,15 +117,18 @@ static void warm_up(void) {
   problem_set(&r.problem, "routine", "sgemm");
   r.problem.n = 2048;
   problem_complete(&r.problem);
-  for (const double began = clock_seconds(); !gpu_calls() && clock_seconds() - began < most_warming_seconds;)
+  for (const double began = clock_seconds();
+       !gpu_calls() && clock_seconds() - began < most_warming_seconds;)
     time_problem(&r, false);
 }
 
 static void configure_nvblas(const contestant *c) {
   const int file = memfd_create("nvblas.conf", 0);
   char path[32];
-  dprintf(file, "NVBLAS_LOGFILE /dev/null\nNVBLAS_CPU_BLAS_LIB %s\nNVBLAS_GPU_LIST 0\n"
-                "NVBLAS_TILE_DIM %d\nNVBLAS_AUTOPIN_MEM_ENABLED\n", c->nvblas_cpu, c->nvblas_tile);
+  dprintf(file,
+          "NVBLAS_LOGFILE /dev/null\nNVBLAS_CPU_BLAS_LIB %s\nNVBLAS_GPU_LIST 0\n"
+          "NVBLAS_TILE_DIM %d\nNVBLAS_AUTOPIN_MEM_ENABLED\n",
+          c->nvblas_cpu, c->nvblas_tile);
   snprintf(path, sizeof path, "/proc/self/fd/%d", file);
   setenv("NVBLAS_CONFIG_FILE", path, 1);
 }
@@ -160,7 +168,8 @@ static reply ask(contestant *c, const request *r) {
       serve(c, pair[1]);
     c->socket = pair[0];
   }
-  if (c->process > 0 && !kill(c->process, SIGCONT) && send(c->socket, r, sizeof *r, MSG_NOSIGNAL) > 0 &&
+  if (c->process > 0 && !kill(c->process, SIGCONT) &&
+      send(c->socket, r, sizeof *r, MSG_NOSIGNAL) > 0 &&
       recv(c->socket, &out, sizeof out, 0) == sizeof out)
     kill(c->process, SIGSTOP);
   else

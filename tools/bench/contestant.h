@@ -1,5 +1,6 @@
-/* A library under test. Each runs in a process of its own, with its own settings, and is stopped while
- * another has its turn: so no two see each other's symbols or compete with their spinning threads. */
+/* A library under test. Each runs in a process of its own, with its own settings, and is stopped
+ * while another has its turn: so no two see each other's symbols or compete with their spinning
+ * threads. */
 #pragma once
 
 #include "tools/problem/problem.h"

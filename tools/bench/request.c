@@ -14,12 +14,14 @@ static const char usage[] =
     "       offblas bench --workload FILE.csv | --replay FILE | --random COUNT [OPTION]...\n"
     "Times calls on pageable random data, checks each result, and prints the median time.\n"
     "\n"
-    "  --sweep FROM:TO[:STEP]  square sizes. STEP is a number, or a factor such as x2 (the default)\n"
+    "  --sweep FROM:TO[:STEP]  square sizes. STEP is a number, or a factor such as x2 (the "
+    "default)\n"
     "  --workload FILE         a CSV file with a row for each call\n"
     "  --replay FILE           a script or log of rocblas-bench lines\n"
     "  --random COUNT          random routines and shapes; see --seed and --largest (16384)\n"
     "  --against [LABEL=]LIBRARY[,loop][,NAME=VALUE]...\n"
-    "                          also time this library, with these variables set; with loop, a batch\n"
+    "                          also time this library, with these variables set; with loop, a "
+    "batch\n"
     "                          is a loop of single calls. LIBRARY may be offblas\n"
     "  --nvblas LIBRARY        also time NVBLAS, pinning, at the best of three tile sizes\n"
     "  --decisions             also time OffBLAS held to the GPU and to the CPU\n"
@@ -29,9 +31,12 @@ static const char usage[] =
     "  --huge-pages            ask for transparent huge pages, as NumPy does\n"
     "  --csv                   print CSV, and the summary on stderr\n"
     "\n"
-    "rocblas-bench's options describe a call: -f, -r, -m, -n, -k, --transposeA, --transposeB, --side,\n"
-    "--uplo, --diag, --alpha, --beta, --lda, --stride_a, --batch_count and so on. -i is --repeats.\n"
-    "A ratio is the other's time over ours. ~ marks a side that had plainly lost and was cut short.\n";
+    "rocblas-bench's options describe a call: -f, -r, -m, -n, -k, --transposeA, --transposeB, "
+    "--side,\n"
+    "--uplo, --diag, --alpha, --beta, --lda, --stride_a, --batch_count and so on. -i is "
+    "--repeats.\n"
+    "A ratio is the other's time over ours. ~ marks a side that had plainly lost and was cut "
+    "short.\n";
 
 typedef struct {
   bench_request *request;
@@ -59,7 +64,8 @@ static void enter_described(bench_request *r, char *text) {
     else if (strchr(item, '=') && c->setting_count < MOST_SETTINGS)
       c->settings[c->setting_count++] = item;
     else
-      command_fail("--against: '%s' is neither loop nor one of up to %d NAME=VALUE", item, MOST_SETTINGS);
+      command_fail("--against: '%s' is neither loop nor one of up to %d NAME=VALUE", item,
+                   MOST_SETTINGS);
 }
 
 static void enter_nvblas(bench_request *r, const char *path) {
@@ -76,16 +82,21 @@ static void enter_forced_sides(bench_request *r) {
   static char gpu[] = "OFFBLAS_MODE=gpu", cpu[] = "OFFBLAS_MODE=cpu";
   enter(r, "", "");
   enter(r, "", "");
-  memmove(&r->contestants[3], &r->contestants[1], (size_t)(r->contestant_count - 3) * sizeof(contestant));
-  r->contestants[1] = (contestant){.label = "gpu", .path = command_library(), .settings = {gpu}, .setting_count = 1};
-  r->contestants[2] = (contestant){.label = "cpu", .path = command_library(), .settings = {cpu}, .setting_count = 1};
+  memmove(&r->contestants[3], &r->contestants[1],
+          (size_t)(r->contestant_count - 3) * sizeof(contestant));
+  r->contestants[1] = (contestant){
+      .label = "gpu", .path = command_library(), .settings = {gpu}, .setting_count = 1};
+  r->contestants[2] = (contestant){
+      .label = "cpu", .path = command_library(), .settings = {cpu}, .setting_count = 1};
 }
 
 static bool read_switch(bench_request *r, const char *name) {
   const struct {
     const char *name;
     bool *value;
-  } switches[] = {{"csv", &r->csv}, {"decisions", &r->decisions}, {"fresh-output", &r->method.fresh_output},
+  } switches[] = {{"csv", &r->csv},
+                  {"decisions", &r->decisions},
+                  {"fresh-output", &r->method.fresh_output},
                   {"huge-pages", &r->method.huge_pages}};
   if (!strcmp(name, "help") || !strcmp(name, "h"))
     command_help(usage);
@@ -140,8 +151,11 @@ static bool add_sweep(const reading *in) {
   const bool multiplies = !*end || (*end == ':' && tolower((unsigned char)end[1]) == 'x');
   const double step = *end == ':' ? strtod(end + 1 + multiplies, &end) : 2;
   const double count = multiplies ? log(to / from) / log(step) : (to - from) / step;
-  if (*end || !(from >= 1 && to >= from && to < 0x1p50 && step >= 1 && count >= 0 && count < 100000))
-    command_fail("--sweep is '%s', but must be like 256:4096, 256:4096:x1.5 or 256:4096:128, with under 100000 sizes", in->sweep);
+  if (*end ||
+      !(from >= 1 && to >= from && to < 0x1p50 && step >= 1 && count >= 0 && count < 100000))
+    command_fail("--sweep is '%s', but must be like 256:4096, 256:4096:x1.5 or 256:4096:128, with "
+                 "under 100000 sizes",
+                 in->sweep);
   bool added = true;
   for (int i = 0; added && i <= (int)(count + 1e-9); i++) {
     problem p = in->call;
@@ -195,12 +209,14 @@ void bench_request_read(bench_request *r, int count, char **arguments) {
     if (!value && read_switch(r, name))
       continue;
     if (!value && ++i == count)
-      command_fail("'%s' is not a switch, and has no value. See offblas bench --help", arguments[i - 1]);
+      command_fail("'%s' is not a switch, and has no value. See offblas bench --help",
+                   arguments[i - 1]);
     read_option(&in, name, value ? value : arguments[i]);
   }
   if (r->decisions)
     enter_forced_sides(r);
-  r->workload.memory = command_free_memory() / r->contestant_count; /* each keeps its own operands */
+  r->workload.memory =
+      command_free_memory() / r->contestant_count; /* each keeps its own operands */
   if (!add_problems(&in))
     command_fail("%s", r->workload.complaint);
 }

@@ -10,7 +10,8 @@ enum { NAME_WIDTH = -19, NARROW = 6, WIDE = 11, CELL = 2 * PROBLEM_TEXT };
 static bool row_is_begun;
 
 /* In CSV a user's label stays text: quoted, and never the start of a formula. */
-__attribute__((format(printf, 3, 4))) static void cell(const results *r, int width, const char *format, ...) {
+__attribute__((format(printf, 3, 4))) static void cell(const results *r, int width,
+                                                       const char *format, ...) {
   char text[CELL];
   va_list arguments;
   va_start(arguments, format);
@@ -37,7 +38,9 @@ static void end_row(void) {
   row_is_begun = false;
 }
 
-static int width_of(const results *r, int column) { return (int)fmax(WIDE, (double)strlen(r->labels[column]) + 3); }
+static int width_of(const results *r, int column) {
+  return (int)fmax(WIDE, (double)strlen(r->labels[column]) + 3);
+}
 
 void results_begin(const results *r) {
   static const char *const sizes[] = {"flags", "m", "n", "k", "batch"};
@@ -65,9 +68,11 @@ void results_begin(const results *r) {
 static bool is_measured(const timing *t) { return t->ending == TIMED || t->ending == CUT_SHORT; }
 
 static void time_cell(const results *r, int column, const timing *t) {
-  static const char *const endings[] = {[LACKS_ROUTINE] = "", [WRONG] = "WRONG", [CRASHED] = "CRASHED", [NO_LIBRARY] = "NO LIBRARY"};
+  static const char *const endings[] = {
+      [LACKS_ROUTINE] = "", [WRONG] = "WRONG", [CRASHED] = "CRASHED", [NO_LIBRARY] = "NO LIBRARY"};
   if (is_measured(t))
-    cell(r, width_of(r, column), "%s%.*f", t->ending == CUT_SHORT && !r->csv ? "~" : "", r->csv ? 5 : 3, t->seconds * 1e3);
+    cell(r, width_of(r, column), "%s%.*f", t->ending == CUT_SHORT && !r->csv ? "~" : "",
+         r->csv ? 5 : 3, t->seconds * 1e3);
   else
     cell(r, width_of(r, column), "%s", endings[t->ending]);
 }
@@ -137,7 +142,8 @@ void results_end(const results *r) {
   FILE *out = r->csv ? stderr : stdout;
   for (int column = 1; column < r->columns; column++)
     if (summarise(out, r->labels[column], r->labels[0], &r->ratios[column]))
-      fprintf(out, "; totals weighted by calls %.2f\n", r->totals[column][0] / r->totals[column][1]);
+      fprintf(out, "; totals weighted by calls %.2f\n",
+              r->totals[column][0] / r->totals[column][1]);
   if (summarise(out, r->labels[0], "floor", &r->over_floor))
     fputc('\n', out);
   if (summarise(out, r->labels[0], "the better side", &r->over_best))

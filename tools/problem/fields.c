@@ -33,10 +33,15 @@ static bool find_routine(problem *p, const char *name) {
   static const struct {
     const char *suffix;
     batching batching;
-  } forms[] = {{"", SINGLE}, {"batch", LISTED}, {"batched", LISTED}, {"batchstrided", STRIDED}, {"stridedbatched", STRIDED}};
+  } forms[] = {{"", SINGLE},
+               {"batch", LISTED},
+               {"batched", LISTED},
+               {"batchstrided", STRIDED},
+               {"stridedbatched", STRIDED}};
   for (const routine *r = routines; r < routines + routine_count; r++)
     for (size_t i = 0; i < (r->batches ? sizeof forms / sizeof *forms : 1); i++)
-      if (!strncasecmp(name, r->name, strlen(r->name)) && same_name(name + strlen(r->name), forms[i].suffix)) {
+      if (!strncasecmp(name, r->name, strlen(r->name)) &&
+          same_name(name + strlen(r->name), forms[i].suffix)) {
         p->routine = r;
         p->batching = forms[i].batching;
         return true;
@@ -61,21 +66,24 @@ static bool read_routine(problem *p, const field *f, const char *text) {
 }
 
 static int choice_among(const char *text, const char *const *choices, int count) {
-  while (count-- && !same_name(text, choices[count])) {
-  }
-  return count;
+  for (int i = 0; i < count; i++)
+    if (same_name(text, choices[i]))
+      return i;
+  return -1;
 }
 
 static bool read_precision(problem *p, const field *f, const char *text) {
   (void)f;
-  const int i = choice_among(text, (const char *[]){"s", "d", "c", "z", "f32_r", "f64_r", "f32_c", "f64_c"}, 8);
+  const int i = choice_among(
+      text, (const char *[]){"s", "d", "c", "z", "f32_r", "f64_r", "f32_c", "f64_c"}, 8);
   p->precision = "sdcz"[i & 3];
   return i >= 0;
 }
 
 static bool read_interface(problem *p, const field *f, const char *text) {
   (void)f;
-  const int i = choice_among(text, (const char *[]){"fortran", "fortran64", "cblas", "cblas64", "row", "row64"}, 6);
+  const int i = choice_among(
+      text, (const char *[]){"fortran", "fortran64", "cblas", "cblas64", "row", "row64"}, 6);
   p->row_major = i >= INTERFACES;
   p->interface = p->row_major ? i - INTERFACES + CBLAS : i & 3;
   return i >= 0;
@@ -165,7 +173,9 @@ const char *problem_set(problem *p, const char *name, const char *value) {
   const field *f = field_named(name);
   if (!f)
     return complain("'%.60s' is not known", name);
-  return f->read(p, f, value) ? NULL : complain("%s is '%.60s', but must be %s", f->names[0], value, f->expected);
+  return f->read(p, f, value)
+             ? NULL
+             : complain("%s is '%.60s', but must be %s", f->names[0], value, f->expected);
 }
 
 static const char *complete_sizes(problem *p) {
@@ -197,7 +207,8 @@ static const char *complete_storage(problem *p) {
     if (packed > 0x1p60)
       return "the matrices are too large to address";
     p->stride[matrix] = s.stride < 0 ? (int64_t)packed : s.stride;
-    const bool interleaved = s.stride >= least && (double)s.stride * (double)p->batch <= (double)p->ld[matrix];
+    const bool interleaved =
+        s.stride >= least && (double)s.stride * (double)p->batch <= (double)p->ld[matrix];
     if (matrix == C && p->batch > 1 && runs && !interleaved &&
         p->stride[C] < p->ld[C] * (runs - 1) + s.length)
       return complain("stride_%c is %ld, so the results would overlap", letter, s.stride);
@@ -216,7 +227,7 @@ const char *problem_complete(problem *p) {
     return complain("%s needs a precision, as in d%s", p->routine->name, p->routine->name);
   if (p->routine->complex_only && !problem_is_complex(p))
     return complain("%s is for c and z only", p->routine->name);
-  const char refused = p->routine->c == HERMITIAN ? 'T' : p->routine->c == SYMMETRIC ? 'C' : 0;
+  const int refused = p->routine->c == HERMITIAN ? 'T' : p->routine->c == SYMMETRIC ? 'C' : 0;
   if (problem_is_complex(p) && p->trans[0] == refused)
     return complain("%c%s does not take trans %c", p->precision, p->routine->name, refused);
   if (p->calls < 0)
@@ -231,7 +242,8 @@ const char *problem_complete(problem *p) {
   complaint = complaint ? complaint : complete_storage(p);
   if (complaint)
     return complaint;
-  const int64_t integers[] = {p->m, p->n, p->k, p->batch, p->ld[A], p->ld[B], p->ld[C], p->stride[A], p->stride[B], p->stride[C]};
+  const int64_t integers[] = {p->m,     p->n,     p->k,         p->batch,     p->ld[A],
+                              p->ld[B], p->ld[C], p->stride[A], p->stride[B], p->stride[C]};
   for (int i = 0; i < (p->batching == STRIDED ? 10 : 7); i++)
     if (integers[i] > INT32_MAX && (p->interface == FORTRAN || p->interface == CBLAS))
       return complain("%ld needs an interface with 64-bit integers", integers[i]);
@@ -244,5 +256,7 @@ const char *problem_fits(const problem *p, double bytes) {
     const storage s = problem_storage(p, matrix);
     needed += storage_span(&s) * (double)problem_element(p);
   }
-  return needed <= bytes ? NULL : complain("it needs %.3g GB, and %.3g GB are free", needed * 1e-9, bytes * 1e-9);
+  return needed <= bytes
+             ? NULL
+             : complain("it needs %.3g GB, and %.3g GB are free", needed * 1e-9, bytes * 1e-9);
 }

@@ -10,9 +10,15 @@ static bool find(invocation *v, void *library, problem p) {
     const char *prefix, *suffix;
     interface interface;
   } spellings[] = {
-      {"", "_", FORTRAN},          {"scipy_", "_", FORTRAN},         {"", "_64_", FORTRAN64},
-      {"scipy_", "_64_", FORTRAN64}, {"cblas_", "", CBLAS},           {"scipy_cblas_", "", CBLAS},
-      {"cblas_", "64_", CBLAS64},  {"cblas_", "_64", CBLAS64},       {"scipy_cblas_", "64_", CBLAS64},
+      {"", "_", FORTRAN},
+      {"scipy_", "_", FORTRAN},
+      {"", "_64_", FORTRAN64},
+      {"scipy_", "_64_", FORTRAN64},
+      {"cblas_", "", CBLAS},
+      {"scipy_cblas_", "", CBLAS},
+      {"cblas_", "64_", CBLAS64},
+      {"cblas_", "_64", CBLAS64},
+      {"scipy_cblas_", "64_", CBLAS64},
   };
   char name[PROBLEM_TEXT], spelled[2 * PROBLEM_TEXT], gemm[PROBLEM_TEXT];
   problem_name(&p, name);
@@ -28,7 +34,8 @@ static bool find(invocation *v, void *library, problem p) {
     for (size_t i = 0; i < sizeof spellings / sizeof *spellings; i++) {
       const interface offered = spellings[i].interface;
       const bool wide = offered == FORTRAN64 || offered == CBLAS64;
-      if ((exact && offered != p.interface) || (v->is_64 && !wide) || (p.row_major && offered < CBLAS))
+      if ((exact && offered != p.interface) || (v->is_64 && !wide) ||
+          (p.row_major && offered < CBLAS))
         continue;
       snprintf(spelled, sizeof spelled, "%s%s%s", spellings[i].prefix, name, spellings[i].suffix);
       /* NumPy's OpenBLAS leaks some 64-bit routines under plain names, but not its dgemm. */
@@ -46,7 +53,9 @@ static bool find(invocation *v, void *library, problem p) {
 static void put_word(invocation *v, uint64_t word) { v->arguments.words[v->words++] = word; }
 
 /* A batch of the BLAS's kind is one group, so each of its arrays has one element. */
-static bool by_reference(const invocation *v) { return v->fortran || (v->batching == LISTED && !v->extension); }
+static bool by_reference(const invocation *v) {
+  return v->fortran || (v->batching == LISTED && !v->extension);
+}
 
 static void put_integer(invocation *v, int64_t value, bool referenced) {
   /* Callers may leave anything in the upper half of a 32-bit argument. */
@@ -55,7 +64,8 @@ static void put_integer(invocation *v, int64_t value, bool referenced) {
 }
 
 static void put_flag(invocation *v, char letter, const char *letters, int first_value) {
-  put_integer(v, v->fortran ? letter : first_value + (strchr(letters, letter) - letters), by_reference(v));
+  put_integer(v, v->fortran ? letter : first_value + (strchr(letters, letter) - letters),
+              by_reference(v));
 }
 
 static void put_scalar(invocation *v, int which, double complex value, bool is_real) {
@@ -66,7 +76,8 @@ static void put_scalar(invocation *v, int which, double complex value, bool is_r
   if (by_reference(v) || (problem_is_complex(p) && !is_real))
     put_word(v, (uintptr_t)v->scalars[which]);
   else /* beta is the first by value if alpha went by address */
-    v->arguments.floats[which && (!problem_is_complex(p) || problem_takes(p, 'X'))] = v->scalars[which][0];
+    v->arguments.floats[which && (!problem_is_complex(p) || problem_takes(p, 'X'))] =
+        v->scalars[which][0];
 }
 
 static char *member_of(const operands *x, int matrix, int64_t member) {
@@ -80,7 +91,8 @@ static void put_matrix(invocation *v, int matrix) {
   v->matrix_words[matrix] = v->words;
   for (int64_t member = 0; v->lists && member < p->batch; member++)
     v->lists[matrix * p->batch + member] = member_of(v->operands, matrix, member);
-  put_word(v, v->lists ? (uintptr_t)(v->lists + matrix * p->batch) : (uintptr_t)member_of(v->operands, matrix, 0));
+  put_word(v, v->lists ? (uintptr_t)(v->lists + matrix * p->batch)
+                       : (uintptr_t)member_of(v->operands, matrix, 0));
   put_integer(v, p->ld[matrix], by_reference(v));
   if (v->batching == STRIDED)
     put_integer(v, p->stride[matrix], by_reference(v));
@@ -150,10 +162,12 @@ bool invocation_prepare(invocation *v, void *library, const operands *x, bool lo
 
 int invocation_run(invocation *v) {
   int status = 0;
-  for (int64_t member = 0; member < (v->batching == SINGLE ? v->operands->problem->batch : 1); member++) {
+  for (int64_t member = 0; member < (v->batching == SINGLE ? v->operands->problem->batch : 1);
+       member++) {
     for (int matrix = A; matrix < MATRICES && v->batching == SINGLE; matrix++)
       if (v->matrix_words[matrix])
-        v->arguments.words[v->matrix_words[matrix]] = (uintptr_t)member_of(v->operands, matrix, member);
+        v->arguments.words[v->matrix_words[matrix]] =
+            (uintptr_t)member_of(v->operands, matrix, member);
     status |= abi_call(v->function, &v->arguments);
   }
   return v->extension ? status : 0;

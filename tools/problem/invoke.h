@@ -16,8 +16,8 @@ typedef struct {
   int words, matrix_words[MATRICES];
 } invocation;
 
-/* Finds the routine through a dlsym handle, under the problem's interface if the library has that, or
- * else under another. With `loop`, a batch is a loop of single calls. False if there is none. */
+/* Finds the routine through a dlsym handle, under the problem's interface if the library has that,
+ * or else under another. With `loop`, a batch is a loop of single calls. False if there is none. */
 bool invocation_prepare(invocation *v, void *library, const operands *x, bool loop);
 
 /* Returns the status of a routine of offblas.h, or 0. */

@@ -10,7 +10,8 @@ pattern operands_pattern(const operands *x, int matrix, int64_t member) {
   const storage s = problem_storage(p, matrix);
   const bool tame = matrix == A && s.structure == TRIANGULAR;
   return (pattern){.storage = s,
-                   .seed = random_mix(x->seed * MATRICES + (uint64_t)matrix) + random_mix(s.stride ? (uint64_t)member : 0),
+                   .seed = random_mix(x->seed * MATRICES + (uint64_t)matrix) +
+                           random_mix(s.stride ? (uint64_t)member : 0),
                    .scale = tame ? ldexp(1, -2 - ilogb((double)s.runs + 1) / 2) : 1,
                    .is_complex = problem_is_complex(p)};
 }
@@ -29,7 +30,8 @@ typedef struct {
   }
 
 __attribute__((target_clones("arch=x86-64-v4", "default"))) static void
-fill_run(void *restrict start, const pattern *restrict values, char precision, int64_t run, int64_t first, int64_t end) {
+fill_run(void *restrict start, const pattern *restrict values, char precision, int64_t run,
+         int64_t first, int64_t end) {
   if (precision == 's')
     FILL(float, 1)
   else if (precision == 'd')
@@ -43,7 +45,7 @@ fill_run(void *restrict start, const pattern *restrict values, char precision, i
 static void fill_segments(int64_t begin, int64_t end, void *data) {
   const filling *f = data;
   const problem *p = f->operands->problem;
-  pattern values;
+  pattern values = {0};
   for (int64_t unit = begin, member = -1; unit < end; unit++) {
     const int64_t run = unit / f->segments % f->runs, from = unit % f->segments * SEGMENT;
     if (member != unit / f->segments / f->runs) {
@@ -53,20 +55,24 @@ static void fill_segments(int64_t begin, int64_t end, void *data) {
     const storage *s = &values.storage;
     int64_t first, last;
     storage_run(s, run, &first, &last);
-    fill_run(f->operands->base[f->matrix] + (member * s->stride + run * s->ld) * problem_element(p), &values,
-             p->precision, run, first > from ? first : from, last < from + SEGMENT ? last : from + SEGMENT);
+    fill_run(f->operands->base[f->matrix] + (member * s->stride + run * s->ld) * problem_element(p),
+             &values, p->precision, run, first > from ? first : from,
+             last < from + SEGMENT ? last : from + SEGMENT);
   }
 }
 
 void operands_fill(const operands *x) {
   const problem *p = x->problem;
-  /* A gemm with alpha 0 goes to the provider as it is, and OpenBLAS 0.3.26 then reads its factors. */
+  /* A gemm with alpha 0 goes to the provider as it is, and OpenBLAS 0.3.26 then reads its factors.
+   */
   const bool reads_factors = p->alpha != 0 || (problem_is(p, "gemm") && p->batching == SINGLE);
   for (int matrix = A; matrix < MATRICES; matrix++) {
     const storage s = problem_storage(p, matrix);
-    const bool is_read = matrix == C ? p->beta != 0 || (p->in_place && p->alpha != 0) : reads_factors;
+    const bool is_read =
+        matrix == C ? p->beta != 0 || (p->in_place && p->alpha != 0) : reads_factors;
     filling f = {x, matrix, s.runs, (s.length + SEGMENT - 1) / SEGMENT};
     if (is_read)
-      parallel_for(s.count * s.runs * f.segments, (double)s.count * (double)s.runs * (double)s.length, fill_segments, &f);
+      parallel_for(s.count * s.runs * f.segments,
+                   (double)s.count * (double)s.runs * (double)s.length, fill_segments, &f);
   }
 }

@@ -15,7 +15,8 @@ typedef struct {
 typedef struct {
   storage storage;
   uint64_t seed;
-  double scale; /* off the diagonal. A triangle is near the identity, so that solving with it is tame */
+  double scale; /* off the diagonal. A triangle is near the identity, so that solving with it is
+                   tame */
   bool is_complex;
 } pattern;
 
@@ -23,7 +24,8 @@ pattern operands_pattern(const operands *x, int matrix, int64_t member);
 
 /* Values have 24 bits, so every precision holds them exactly. */
 static inline double complex pattern_value(const pattern *p, int64_t index, int64_t run) {
-  const uint64_t bits = random_mix(p->seed + (uint64_t)index * 0x9e3779b97f4a7c15U + (uint64_t)run * 0xd1b54a32d192ed03U);
+  const uint64_t bits = random_mix(p->seed + (uint64_t)index * 0x9e3779b97f4a7c15U +
+                                   (uint64_t)run * 0xd1b54a32d192ed03U);
   const double re = (float)((int32_t)bits >> 8) * 0x1p-23 * p->scale;
   const double im = p->is_complex ? (float)((int32_t)(bits >> 32) >> 8) * 0x1p-23 * p->scale : 0;
   const bool on_diagonal = index == run && p->storage.structure == TRIANGULAR && p->scale < 1;

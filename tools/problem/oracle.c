@@ -1,5 +1,5 @@
-/* Inputs are read-only. Pages that hold no referenced element are unmapped, and all other memory that
- * is not referenced holds NaN, which must neither reach the result nor be overwritten. */
+/* Inputs are read-only. Pages that hold no referenced element are unmapped, and all other memory
+ * that is not referenced holds NaN, which must neither reach the result nor be overwritten. */
 #include "tools/problem/oracle.h"
 #include "tools/problem/invoke.h"
 
@@ -45,10 +45,13 @@ static bool each_run(const guarded *g, bool whole_pages, visitor visit, void *da
 }
 
 static bool each_page_range(const guarded *g, visitor visit, void *data) {
-  return g->has_holes ? each_run(g, true, visit, data) : visit(g->mapping + PAGE, g->bytes - 2UL * PAGE, data);
+  return g->has_holes ? each_run(g, true, visit, data)
+                      : visit(g->mapping + PAGE, g->bytes - 2UL * PAGE, data);
 }
 
-static bool protect(char *begin, size_t bytes, void *access) { return !mprotect(begin, bytes, *(int *)access); }
+static bool protect(char *begin, size_t bytes, void *access) {
+  return !mprotect(begin, bytes, *(int *)access);
+}
 
 static bool poison(char *begin, size_t bytes, void *unused) {
   (void)unused;
@@ -76,7 +79,8 @@ static bool guard(guarded *g, const problem *p, int matrix, bool at_end) {
   g->base = g->mapping + PAGE + (at_end ? slack : 0);
   const int64_t gap = (s->structure == GENERAL ? s->ld - s->length : s->ld) * g->size;
   g->has_holes = gap > PAGE && s->runs * s->count <= MOST_HOLES;
-  g->poisoned = (g->has_holes ? s->runs * s->count * (s->length * g->size + PAGE) : (int64_t)span) <= MOST_POISONED;
+  g->poisoned = (g->has_holes ? s->runs * s->count * (s->length * g->size + PAGE)
+                              : (int64_t)span) <= MOST_POISONED;
   if (g->mapping == MAP_FAILED || !each_page_range(g, protect, &(int){PROT_READ | PROT_WRITE}))
     return false;
   if (!g->poisoned && !g->has_holes)
@@ -94,7 +98,8 @@ static const char *call(const oracle *o, const operands *x) {
   errno = EDOM;
   feclearexcept(FE_ALL_EXCEPT);
   const int status = invocation_run(&v);
-  const bool disturbed = errno != EDOM || fetestexcept(FE_ALL_EXCEPT), offloaded = gpu_calls() > before;
+  const bool disturbed = errno != EDOM || fetestexcept(FE_ALL_EXCEPT),
+             offloaded = gpu_calls() > before;
   invocation_free(&v);
   if (status)
     return "the call was refused";
@@ -103,7 +108,8 @@ static const char *call(const oracle *o, const operands *x) {
   return offloaded && disturbed ? "errno or the floating-point flags changed" : NULL;
 }
 
-static const char *run(oracle *o, const problem *p, uint64_t seed, guarded g[MATRICES], uint64_t *hash) {
+static const char *run(oracle *o, const problem *p, uint64_t seed, guarded g[MATRICES],
+                       uint64_t *hash) {
   operands x = {.problem = p, .seed = seed};
   for (int matrix = A; matrix < MATRICES; matrix++) {
     if (!guard(&g[matrix], p, matrix, seed >> matrix & 1))
@@ -122,7 +128,8 @@ static const char *run(oracle *o, const problem *p, uint64_t seed, guarded g[MAT
     return isinf(error) ? "the result holds NaN or Inf" : "the result is wrong";
   if (o->repeats)
     each_run(&g[C], false, digest, hash);
-  if (g[C].poisoned && !(each_run(&g[C], false, poison, NULL) && each_page_range(&g[C], is_poison, NULL)))
+  if (g[C].poisoned &&
+      !(each_run(&g[C], false, poison, NULL) && each_page_range(&g[C], is_poison, NULL)))
     return "memory outside the result was written";
   return NULL;
 }

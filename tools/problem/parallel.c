@@ -23,9 +23,12 @@ static void *run(void *argument) {
 
 void parallel_for(int64_t count, double work, void body(int64_t, int64_t, void *), void *data) {
   cpu_set_t mask;
-  const int cores = work < 2 * WORK_FOR_A_THREAD || sched_getaffinity(0, sizeof mask, &mask) ? 1 : CPU_COUNT(&mask);
+  const int cores = work < 2 * WORK_FOR_A_THREAD || sched_getaffinity(0, sizeof mask, &mask)
+                        ? 1
+                        : CPU_COUNT(&mask);
   const int wanted = (int)fmax(1, fmin(fmin(cores, MOST_THREADS), work / WORK_FOR_A_THREAD));
-  loop l = {body, data, count, wanted == 1 ? count + 1 : count / wanted / RANGES_FOR_A_THREAD + 1, 0};
+  loop l = {body, data, count, wanted == 1 ? count + 1 : count / wanted / RANGES_FOR_A_THREAD + 1,
+            0};
   pthread_t threads[MOST_THREADS];
   int started = 0;
   while (started < wanted - 1 && !pthread_create(&threads[started], NULL, run, &l))

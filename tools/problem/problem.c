@@ -23,11 +23,23 @@ const routine routines[] = {
 const int routine_count = sizeof routines / sizeof *routines;
 
 problem problem_blank(void) {
-  return (problem){.side = 'L', .uplo = 'L', .trans = {'N', 'N'}, .diag = 'N', .m = -1, .n = -1, .k = -1,
-                   .batch = 1, .ld = {-1, -1, -1}, .stride = {-1, -1, -1}, .alpha = 1, .calls = 1};
+  return (problem){.side = 'L',
+                   .uplo = 'L',
+                   .trans = {'N', 'N'},
+                   .diag = 'N',
+                   .m = -1,
+                   .n = -1,
+                   .k = -1,
+                   .batch = 1,
+                   .ld = {-1, -1, -1},
+                   .stride = {-1, -1, -1},
+                   .alpha = 1,
+                   .calls = 1};
 }
 
-bool problem_takes(const problem *p, char argument) { return strchr(p->routine->arguments, argument); }
+bool problem_takes(const problem *p, char argument) {
+  return strchr(p->routine->arguments, argument);
+}
 
 bool problem_is(const problem *p, const char *name) { return !strcmp(p->routine->name, name); }
 
@@ -52,11 +64,15 @@ storage problem_storage(const problem *p, int matrix) {
   const bool absent = matrix == B && (p->in_place || !problem_takes(p, 'B'));
   return (storage){
       .length = swapped ? width : height,
-      .runs = absent ? 0 : swapped ? height : width,
+      .runs = absent    ? 0
+              : swapped ? height
+                        : width,
       .ld = p->ld[matrix],
       .stride = p->stride[matrix],
       .count = p->stride[matrix] || !p->batch ? p->batch : 1,
-      .structure = matrix == A ? p->routine->a : matrix == C ? p->routine->c : GENERAL,
+      .structure = matrix == A   ? p->routine->a
+                   : matrix == C ? p->routine->c
+                                 : GENERAL,
       .upper = (p->uplo == 'U') != p->row_major,
       .unit = matrix == A && p->routine->a == TRIANGULAR && p->diag == 'U',
   };
@@ -70,12 +86,15 @@ void storage_run(const storage *s, int64_t run, int64_t *first, int64_t *end) {
 double storage_span(const storage *s) {
   if (!s->count || !s->runs || !s->length)
     return 0;
-  return (double)(s->count - 1) * (double)s->stride + (double)(s->runs - 1) * (double)s->ld + (double)s->length;
+  return (double)(s->count - 1) * (double)s->stride + (double)(s->runs - 1) * (double)s->ld +
+         (double)s->length;
 }
 
 double problem_flops(const problem *p) {
-  const bool halved = p->routine->a == TRIANGULAR || (p->routine->c != GENERAL && !strstr(p->routine->name, "2k"));
-  return (double)p->m * (double)p->n * (double)p->k * (double)p->batch * (halved ? 1 : 2) * (problem_is_complex(p) ? 4 : 1);
+  const bool halved =
+      p->routine->a == TRIANGULAR || (p->routine->c != GENERAL && !strstr(p->routine->name, "2k"));
+  return (double)p->m * (double)p->n * (double)p->k * (double)p->batch * (halved ? 1 : 2) *
+         (problem_is_complex(p) ? 4 : 1);
 }
 
 double problem_bytes(const problem *p) {
@@ -83,7 +102,8 @@ double problem_bytes(const problem *p) {
   for (int matrix = A; matrix < MATRICES; matrix++) {
     const storage s = problem_storage(p, matrix);
     const double runs = s.structure == GENERAL ? (double)s.runs : (double)(s.runs + 1) / 2;
-    elements += (double)s.length * runs * (double)s.count * (matrix == C && (p->in_place || p->beta != 0) ? 2 : 1);
+    elements += (double)s.length * runs * (double)s.count *
+                (matrix == C && (p->in_place || p->beta != 0) ? 2 : 1);
   }
   return elements * (double)problem_element(p);
 }
@@ -108,8 +128,10 @@ void problem_describe(const problem *p, char text[PROBLEM_TEXT]) {
   problem_flags(p, flags);
   const size_t used = strlen(text);
   snprintf(text + used, PROBLEM_TEXT - used,
-           " %s m=%ld n=%ld k=%ld ld=%ld,%ld,%ld stride=%ld,%ld,%ld batch=%ld alpha=%g%+gi beta=%g%+gi %s%s%s",
-           flags, p->m, p->n, p->k, p->ld[A], p->ld[B], p->ld[C], p->stride[A], p->stride[B], p->stride[C],
-           p->batch, creal(p->alpha), cimag(p->alpha), creal(p->beta), cimag(p->beta),
-           interfaces[p->interface], p->row_major ? " row-major" : "", p->in_place ? " in place" : "");
+           " %s m=%ld n=%ld k=%ld ld=%ld,%ld,%ld stride=%ld,%ld,%ld batch=%ld alpha=%g%+gi "
+           "beta=%g%+gi %s%s%s",
+           flags, p->m, p->n, p->k, p->ld[A], p->ld[B], p->ld[C], p->stride[A], p->stride[B],
+           p->stride[C], p->batch, creal(p->alpha), cimag(p->alpha), creal(p->beta), cimag(p->beta),
+           interfaces[p->interface], p->row_major ? " row-major" : "",
+           p->in_place ? " in place" : "");
 }

@@ -15,8 +15,8 @@ typedef enum { FORTRAN, FORTRAN64, CBLAS, CBLAS64, INTERFACES } interface;
 
 typedef struct {
   const char *name;
-  /* One letter each: side, uplo, t and T for the two trans, diag, m, n, k, x for alpha and y for beta
-   * (capitals if always real), and the matrices A, B and C. */
+  /* One letter each: side, uplo, t and T for the two trans, diag, m, n, k, x for alpha and y for
+   * beta (capitals if always real), and the matrices A, B and C. */
   const char *arguments;
   structure a, c;
   bool complex_only, batches;
@@ -34,7 +34,7 @@ typedef struct {
   int64_t m, n, k, batch;
   int64_t ld[MATRICES], stride[MATRICES]; /* -1 until problem_complete makes them the least */
   double complex alpha, beta;
-  double calls; /* its weight in a total */
+  double calls;  /* its weight in a total */
   bool in_place; /* C is B: always for trsm, and for trmm without an ldc */
 } problem;
 
@@ -54,9 +54,15 @@ const char *problem_fits(const problem *p, double bytes);
 
 bool problem_has_field(const char *field);
 
-static inline bool problem_is_complex(const problem *p) { return p->precision == 'c' || p->precision == 'z'; }
-static inline bool problem_is_double(const problem *p) { return p->precision == 'd' || p->precision == 'z'; }
-static inline int64_t problem_element(const problem *p) { return 4 << (problem_is_complex(p) + problem_is_double(p)); }
+static inline bool problem_is_complex(const problem *p) {
+  return p->precision == 'c' || p->precision == 'z';
+}
+static inline bool problem_is_double(const problem *p) {
+  return p->precision == 'd' || p->precision == 'z';
+}
+static inline int64_t problem_element(const problem *p) {
+  return 4 << (problem_is_complex(p) + problem_is_double(p));
+}
 
 bool problem_takes(const problem *p, char argument);
 bool problem_is(const problem *p, const char *name);

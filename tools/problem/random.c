@@ -9,7 +9,8 @@ static int64_t below(uint64_t *state, int64_t bound) {
 }
 
 static int64_t size_between(uint64_t *state, int64_t least, int64_t most) {
-  return llround((double)least * pow((double)most / (double)least, (double)below(state, 1000001) * 1e-6));
+  return llround((double)least *
+                 pow((double)most / (double)least, (double)below(state, 1000001) * 1e-6));
 }
 
 static problem draw(uint64_t *state, int among, int64_t least, int64_t most) {
@@ -23,7 +24,8 @@ static problem draw(uint64_t *state, int among, int64_t least, int64_t most) {
   p.diag = "NU"[below(state, 2)];
   p.trans[0] = "NTC"[below(state, 3)];
   p.trans[1] = "NTC"[below(state, 3)];
-  if (problem_is_complex(&p) && p.trans[0] != 'N' && p.routine->c != GENERAL && !problem_takes(&p, 'T'))
+  if (problem_is_complex(&p) && p.trans[0] != 'N' && p.routine->c != GENERAL &&
+      !problem_takes(&p, 'T'))
     p.trans[0] = p.routine->c == HERMITIAN ? 'C' : 'T';
   p.n = size_between(state, least, most);
   const bool square = !below(state, 3);

@@ -66,7 +66,8 @@ typedef struct {
   double squares;
 } row;
 
-/* The formula for one window of one member: the sum of scale[t] left[t] right[t], and of weight[t] whole[t]. */
+/* The formula for one window of one member: the sum of scale[t] left[t] right[t], and of weight[t]
+ * whole[t]. */
 typedef struct {
   const problem *problem;
   factor left[2], right[2], whole[2];
@@ -78,7 +79,9 @@ typedef struct {
 } formula;
 
 static inline double norm2(double complex z) { return creal(z) * creal(z) + cimag(z) * cimag(z); }
-static inline double probe(int64_t j) { return (j * 7 % 3 ? 1 : -1) * (1 + (double)(j * 37 % 101) / 101); }
+static inline double probe(int64_t j) {
+  return (j * 7 % 3 ? 1 : -1) * (1 + (double)(j * 37 % 101) / 101);
+}
 
 static inline void add(row *r, double complex term) {
   r->sum += term;
@@ -94,15 +97,18 @@ static void add_product(const formula *f, int t, int64_t l, row *rows) {
     inner = (row){inner.sum * f->scale[t], inner.squares * norm2(f->scale[t])};
     for (int64_t i = 0; i < f->rows; i++) {
       const double complex left = element(&f->left[t], f->i + i, l);
-      rows[i] = (row){rows[i].sum + left * inner.sum, rows[i].squares + norm2(left) * inner.squares};
+      rows[i] =
+          (row){rows[i].sum + left * inner.sum, rows[i].squares + norm2(left) * inner.squares};
     }
     return;
   }
   /* In a triangle each row has one more column than the last, so the inner sum runs along. */
   for (int64_t step = 0; step < p->n; step++) {
     const int64_t i = p->uplo == 'L' ? step : p->n - 1 - step;
-    const double complex left = f->scale[t] * element(&f->left[t], i, l), right = element(&f->right[t], l, i) * probe(i);
-    rows[i].sum += left * inner.sum + (p->routine->c == HERMITIAN ? creal(left * right) : left * right);
+    const double complex left = f->scale[t] * element(&f->left[t], i, l),
+                         right = element(&f->right[t], l, i) * probe(i);
+    rows[i].sum +=
+        left * inner.sum + (p->routine->c == HERMITIAN ? creal(left * right) : left * right);
     add(&inner, right);
     rows[i].squares += norm2(left) * inner.squares;
   }
@@ -111,7 +117,8 @@ static void add_product(const formula *f, int t, int64_t l, row *rows) {
 static void add_column(const formula *f, int64_t j, row *rows) {
   const problem *p = f->problem;
   const bool triangle = p->routine->c != GENERAL;
-  const int64_t first = triangle && p->uplo == 'L' ? j : 0, end = triangle && p->uplo == 'U' ? j + 1 : f->rows;
+  const int64_t first = triangle && p->uplo == 'L' ? j : 0,
+                end = triangle && p->uplo == 'U' ? j + 1 : f->rows;
   for (int t = 0; t < 2; t++) {
     const double complex weight = f->weight[t] * probe(j);
     for (int64_t i = first; i < end && weight != 0; i++)
@@ -173,7 +180,9 @@ typedef struct {
 
 static double window_error(const verdict *v, int64_t number) {
   const problem *p = v->operands->problem;
-  formula f = {.problem = p, .i = number % v->down * v->window, .j = number / v->down % v->across * v->window,
+  formula f = {.problem = p,
+               .i = number % v->down * v->window,
+               .j = number / v->down % v->across * v->window,
                .lock = PTHREAD_MUTEX_INITIALIZER};
   f.rows = p->m - f.i < v->window ? p->m - f.i : v->window;
   f.columns = p->n - f.j < v->window ? p->n - f.j : v->window;
@@ -182,8 +191,10 @@ static double window_error(const verdict *v, int64_t number) {
   if (!f.totals)
     abort();
   const int64_t terms = f.products * p->k + f.columns;
-  parallel_for(terms, v->by_window ? 0 : 4.0 * (double)terms * (double)(f.rows + f.columns), add_terms, &f);
-  const double allowed = MARGIN * (problem_is_double(p) ? DBL_EPSILON : FLT_EPSILON) * sqrt((double)terms + 2);
+  parallel_for(terms, v->by_window ? 0 : 4.0 * (double)terms * (double)(f.rows + f.columns),
+               add_terms, &f);
+  const double allowed =
+      MARGIN * (problem_is_double(p) ? DBL_EPSILON : FLT_EPSILON) * sqrt((double)terms + 2);
   double worst = 0;
   for (const row *r = f.totals; r < f.totals + f.rows; r++) {
     const double error = r->sum == 0 ? 0 : sqrt(norm2(r->sum) / r->squares) / allowed;
@@ -217,7 +228,8 @@ double operands_error(const operands *x) {
     checked.problem = &plain;
   }
   const int64_t window = p->routine->c == GENERAL ? WINDOW : p->n + 1;
-  verdict v = {&checked, window, (p->m + window - 1) / window, (p->n + window - 1) / window, .lock = PTHREAD_MUTEX_INITIALIZER};
+  verdict v = {&checked, window, (p->m + window - 1) / window, (p->n + window - 1) / window,
+               .lock = PTHREAD_MUTEX_INITIALIZER};
   const int64_t windows = v.down * v.across * p->batch;
   v.by_window = windows >= 32;
   parallel_for(windows, v.by_window ? problem_bytes(p) : 0, check_windows, &v);

@@ -34,22 +34,27 @@ typedef struct reader {
   const problem *defaults;
   char where[2 * PROBLEM_TEXT];
   bool continues; /* whether a backslash joins lines */
+  bool after_cr;
   char separator, header[LONGEST_LINE], *names[MOST_COLUMNS];
   int columns;
 } reader;
 
-/* Reads up to LF, CR or CRLF. Returns the number of lines taken, 0 at the end, or -1 with a complaint. */
+/* Reads up to LF, CR or CRLF. Returns the number of lines taken, 0 at the end, or -1 with a
+ * complaint. */
 static int next_line(reader *r, FILE *file, char *line) {
   int length = 0, lines = 1, c;
   while ((c = getc(file)) != EOF) {
-    if (c == '\r' && (c = getc(file)) != '\n') {
-      ungetc(c, file);
-      c = '\n';
-    }
+    const bool ends_crlf = c == '\n' && r->after_cr;
+    r->after_cr = c == '\r';
+    if (ends_crlf)
+      continue;
+    c = r->after_cr ? '\n' : c;
     if (c == '\n' && !(r->continues && length && line[length - 1] == '\\'))
       break;
     if (!c || length == LONGEST_LINE - 1)
-      return refuse(r->workload, r->where, c ? "the line is longer than 64 KiB" : "this is not UTF-8 text: save it so") - 1;
+      return refuse(r->workload, r->where,
+                    c ? "the line is longer than 64 KiB" : "this is not UTF-8 text: save it so") -
+             1;
     lines += c == '\n';
     if (c == '\n')
       length--;
@@ -62,7 +67,8 @@ static int next_line(reader *r, FILE *file, char *line) {
   return c == EOF && !length ? 0 : lines;
 }
 
-static bool read_lines(reader *r, const char *path, bool take(reader *, char *), const char *if_none) {
+static bool read_lines(reader *r, const char *path, bool take(reader *, char *),
+                       const char *if_none) {
   static char line[LONGEST_LINE];
   const size_t before = r->workload->count;
   FILE *file = fopen(path, "r");
@@ -148,7 +154,8 @@ static bool take_row(reader *r, char *line) {
     char *comma = strchr(cells[i], ',');
     if (comma && r->separator != ',' && strlen(comma) != 4)
       *comma = '.'; /* a decimal comma, unless it could separate thousands */
-    const char *complaint = *cells[i] && *r->names[i] ? problem_set(&p, r->names[i], cells[i]) : NULL;
+    const char *complaint =
+        *cells[i] && *r->names[i] ? problem_set(&p, r->names[i], cells[i]) : NULL;
     if (complaint)
       return refuse(r->workload, r->where, complaint);
   }
@@ -157,13 +164,23 @@ static bool take_row(reader *r, char *line) {
 
 bool workload_read_csv(workload *w, const char *path, const problem *defaults) {
   reader r = {.workload = w, .defaults = defaults};
-  return read_lines(&r, path, take_row, "found no rows under a header with a column named 'routine'");
+  return read_lines(&r, path, take_row,
+                    "found no rows under a header with a column named 'routine'");
 }
 
 const char *workload_apply_option(problem *p, const char *name, const char *value) {
   /* These concern rocblas-bench's own way of running, or its device. */
-  static const char *const passed_over[] = {"i", "iters", "j", "cold_iters", "v", "verify", "device",
-                                            "initialization", "flags", "algo", "solution_index"};
+  static const char *const passed_over[] = {"i",
+                                            "iters",
+                                            "j",
+                                            "cold_iters",
+                                            "v",
+                                            "verify",
+                                            "device",
+                                            "initialization",
+                                            "flags",
+                                            "algo",
+                                            "solution_index"};
   for (size_t i = 0; i < sizeof passed_over / sizeof *passed_over; i++)
     if (!strcasecmp(name, passed_over[i]))
       return NULL;

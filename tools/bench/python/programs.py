@@ -1,0 +1,81 @@
+"""Times whole programs, start-up included, without OffBLAS and with it.
+
+Usage: programs.py LIBRARY [NAME | EXECUTABLE]...
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+PREAMBLE = "import numpy as np; random = np.random.default_rng(1)\n"
+PROGRAMS = {
+    "pca": """
+from sklearn.decomposition import PCA
+PCA(50, svd_solver="full").fit(random.random((10000, 3000)))""",
+    "ridge": """
+from sklearn.linear_model import Ridge
+x, y = random.random((16000, 6000)), random.random(16000)
+for alpha in 0.1, 1, 10:
+    Ridge(alpha, solver="cholesky").fit(x, y)""",
+    "gaussian-process": """
+from sklearn.gaussian_process import GaussianProcessRegressor
+x = random.random((7000, 8))
+GaussianProcessRegressor(alpha=0.1, optimizer=None).fit(x, x.sum(1)).predict(x, return_std=True)""",
+    "expm": """
+from scipy.linalg import expm
+expm(random.standard_normal((5000, 5000)) / 5)""",
+    "training": """
+x, w1, w2 = (random.random((4096, 4096), np.float32) / 4096 for _ in range(3))
+for _ in range(10):
+    hidden = np.maximum(x @ w1, 0)
+    error = hidden @ w2 - x
+    w1 -= x.T @ ((error @ w2.T) * (hidden > 0))
+    w2 -= hidden.T @ error""",
+    "small-calls": """
+a = random.random((12, 12))
+for _ in range(100000):
+    np.linalg.solve(a @ a, a)""",
+    "nothing": "",
+}
+
+
+def measure(command: list[str], settings: dict[str, str]) -> tuple[float, float]:
+    """Seconds, and peak resident MiB."""
+    began = time.perf_counter()
+    process = subprocess.Popen(command, env=os.environ | settings)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{command[0]} failed")
+    return time.perf_counter() - began, usage.ru_maxrss / 1024
+
+
+def main(library: str, *names: str) -> None:
+    print(f"{'program':18}{'CPU s':>8}{'ours s':>8}{'ratio':>7}{'more MiB':>9}  in BLAS: GPU, CPU")
+    for name in names or PROGRAMS:
+        command = [sys.executable, "-c", PREAMBLE + PROGRAMS[name]] if name in PROGRAMS else [name]
+        preload = {"LD_PRELOAD": os.path.abspath(library)}
+        with tempfile.NamedTemporaryFile("r") as file:
+            # The report costs time on each call, which only the small calls would show.
+            report = {} if name == "small-calls" else {"OFFBLAS_REPORT": file.name}
+            sides = [[measure(command, settings)] for settings in ({}, preload | report)]
+            while sum(seconds for seconds, _ in sides[0]) < 1.5:
+                for runs, settings in zip(sides, ({}, preload), strict=True):
+                    runs.append(measure(command, settings))
+            figures = json.loads(file.read() or "{}")
+        (cpu, memory), (ours, our_memory) = map(min, sides)
+        print(
+            f"{Path(name).name:18}{cpu:8.3f}{ours:8.3f}{cpu / ours:7.2f}"
+            f"{our_memory - memory:9.1f}  "
+            f"{figures.get('gpu_seconds', 0):.2f}, {figures.get('cpu_seconds', 0):.2f}",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 2:
+        sys.exit(f"{__doc__}Names: {' '.join(PROGRAMS)}")
+    main(*sys.argv[1:])

@@ -1,0 +1,39 @@
+# Sourced by demo, check and .ci/run: installs what a Debian or Ubuntu machine lacks, and builds.
+cd "$(dirname "$0")/.." || exit
+BUILD_PACKAGES="build-essential cmake ninja-build gfortran python3 libopenblas0-pthread"
+
+as_root() {
+  if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+install_packages() {
+  local missing=() package
+  for package; do
+    [ "$(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")
+  done
+  [ ${#missing[@]} != 0 ] || return 0
+  echo "Installing ${missing[*]}"
+  as_root apt-get update -qq
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Takes further packages.
+install_build_packages() {
+  # shellcheck disable=SC2086
+  install_packages $BUILD_PACKAGES "$@"
+  install_packages clang-19 lld-19 || echo "This release has no clang 19, which the built-in kernels need."
+}
+
+# Takes the folder, then CMake's options.
+build_in() {
+  [ -e "$1/CMakeCache.txt" ] || set -- "$@" -G Ninja
+  cmake -S . -B "$@" --log-level=WARNING
+  cmake --build "$1" --parallel "$(nproc)"
+}
+
+# Installs one of pyproject.toml's dependency groups in build/venv.
+install_python_group() {
+  [ -e build/venv/bin/pip ] || /usr/bin/python3 -m venv build/venv
+  build/venv/bin/pip install -q 'pip>=25.1'
+  build/venv/bin/pip install -q --group "$1"
+}
