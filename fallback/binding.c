@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <stdio.h>
+#include <string.h>
 
 binding bindings[BINDINGS];
 
@@ -55,7 +56,10 @@ static binding resolve_export(const symbol *s, const char *cpu_blas) {
                    .provider = wrapped ? wrapped->provider : NULL};
   if (!next) {
     found.provider = default_provider(s->spelling, cpu_blas);
-    found.real = found.provider ? provider_equivalent(found.provider, s) : NULL;
+    /* The program did not choose this provider's gemmt or batches, and ours are sounder: OpenBLAS
+     * 0.3.26's gemmt and 0.3.30's gemm_batch give wrong results or crash. */
+    const bool is_ours = strcasestr(s->name, "gemmt") || strcasestr(s->name, "batch");
+    found.real = found.provider && !is_ours ? provider_equivalent(found.provider, s) : NULL;
   }
   dlerror(); /* our failed lookups are not the program's */
   return found;

@@ -9,6 +9,8 @@ enum {
   FEWEST_SLOTS = 3, /* what one step can need of one pool */
   STREAM_SLOTS = 8, /* enough for tiles that are used once to stay ahead of the computation */
   SMALLEST_EDGE = 8,
+  EFFICIENT_EDGE = 1536, /* below these, halving a tile costs more than it saves in traffic */
+  TOLERABLE_EDGE = 512,
 };
 
 /* The block near `wanted` that cuts `extent` into even parts, a multiple of the kernels' tiles. */
@@ -85,8 +87,9 @@ static bool try_pools(plan *p, int64_t band, int64_t panels_a, int64_t panels_b,
 }
 
 /* Tries orders from the one that overlaps best to the one that needs least. The first two upload
- * each tile once. Bands keep their rows of a, and upload b again for each band. */
-static bool fit_pools(plan *p, int64_t budget) {
+ * each tile once. Bands keep their rows of a, and upload b again for each band.
+ * Returns the elements of the factors that would be uploaded, or infinity if nothing fits. */
+static double fit_pools(plan *p, int64_t budget) {
   const op *o = &p->op;
   const int64_t mt = p->tiles_m, nt = p->tiles_n;
   /* The square grows until it meets one edge; beyond that, panels of the other side are used once.
@@ -101,22 +104,33 @@ static bool fit_pools(plan *p, int64_t budget) {
     live_b = nt;
   else if (mt == 1)
     live_b = 0;
+  const double a = (double)op_m(o) * (double)op_k(o), b = (double)op_k(o) * (double)op_n(o);
   if (try_pools(p, 0, live_a, live_b, STREAM_SLOTS, budget) ||
       try_pools(p, 1, 1, nt, FEWEST_SLOTS, budget))
-    return true;
+    return a + b;
   for (int64_t band = min64(mt, budget / (p->pools[ROLE_A].slot_bytes * p->tiles_k)); band; band--)
     if (try_pools(p, band, band, 1, FEWEST_SLOTS, budget))
-      return true;
-  return try_pools(p, 1, 0, 0, FEWEST_SLOTS, budget);
+      return a + b * (double)ceil_div(mt, band);
+  return try_pools(p, 1, 0, 0, FEWEST_SLOTS, budget) ? a * (double)nt + b * (double)mt : INFINITY;
 }
 
+/* Smaller tiles pack a tight budget better, so they are taken while they save much traffic. Below
+ * the size that keeps a GPU busy, they are taken only until something fits. */
 bool plan_for_device(plan *p, const op *o, int64_t budget, int64_t largest, bool coarse) {
+  double least = INFINITY;
   for (blocks b = preferred_blocks(o, largest, coarse);;) {
-    *p = plan_with_blocks(o, b);
-    if (fit_pools(p, budget))
-      return true;
-    b = p->block;
+    plan candidate = plan_with_blocks(o, b);
+    const double traffic = fit_pools(&candidate, budget);
+    if (traffic < 0.9 * least) {
+      least = traffic;
+      *p = candidate;
+    }
+    b = candidate.block;
     int64_t *longest = b.k >= max64(b.m, b.n) ? &b.k : b.m > b.n ? &b.m : &b.n;
+    const double passes = least / ((double)op_k(o) * (double)(op_m(o) + op_n(o)));
+    if (isfinite(least) &&
+        (passes < 1.001 || *longest < (passes < 3 ? EFFICIENT_EDGE : TOLERABLE_EDGE)))
+      return true;
     if (b.batch > 1)
       b.batch /= 2;
     else if (*longest > SMALLEST_EDGE)

@@ -10,3 +10,10 @@ static inline int64_t clock_nanoseconds(void) {
 }
 
 static inline double clock_seconds(void) { return (double)clock_nanoseconds() * 1e-9; }
+
+static inline struct timespec clock_after(int seconds) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  time.tv_sec += seconds;
+  return time;
+}

@@ -1,5 +1,6 @@
 #include "gpu/crew.h"
 #include "gpu/clock.h"
+#include "gpu/seats.h"
 #include "gpu/tuning.h"
 
 #include <immintrin.h>
@@ -46,8 +47,7 @@ static bool run_one(lane l) {
 }
 
 static bool run_any(lane favourite) {
-  return run_one(favourite) || run_one(favourite == LANE_IN ? LANE_OUT : LANE_IN) ||
-         run_one(LANE_SPARE);
+  return run_one(favourite) || run_one(LANE_IN) || run_one(LANE_OUT) || run_one(LANE_SPARE);
 }
 
 static bool has_work(void) {
@@ -81,9 +81,8 @@ static void sleep_until_woken(int number) {
   wake_some();
 }
 
-/* The scheduler often wakes a thread on a core that is in use, and OpenBLAS's threads spin after
- * each of its calls. Without the yield, whoever holds a piece can wait milliseconds behind a
- * spinner. */
+/* OpenBLAS's threads spin after each of its calls, and cores may be fewer than threads. Without the
+ * yield, whoever holds a piece could wait milliseconds behind one of ours that is only spinning. */
 static void relax(void) {
   static _Thread_local unsigned spins;
   _mm_pause();
@@ -94,8 +93,10 @@ static void relax(void) {
 static void *work(void *argument) {
   const int number = (int)(intptr_t)argument;
   pthread_setname_np(pthread_self(), "offblas");
+  int seat = -1;
   for (int64_t idle_since = 0;;) {
-    if (number < crew.allowed && run_any(number % 2 ? LANE_OUT : LANE_IN)) {
+    seats_take(&seat);
+    if (number < crew.allowed && run_any(number % LANES)) {
       idle_since = 0;
       continue;
     }
@@ -105,6 +106,7 @@ static void *work(void *argument) {
         now - idle_since < (crew.calls ? tuning.spin_busy : tuning.spin_idle)) {
       relax();
     } else {
+      seats_leave(&seat);
       sleep_until_woken(number);
       idle_since = 0;
     }
@@ -129,6 +131,7 @@ bool crew_spawn(void *(*main)(void *), void *argument) {
 }
 
 void crew_begin(int threads) {
+  seats_mark_caller();
   const int wanted = (threads < MOST_WORKERS ? threads : MOST_WORKERS) - 1;
   pthread_mutex_lock(&crew.lock);
   while (crew.workers < wanted && crew_spawn(work, (void *)(intptr_t)crew.workers))
@@ -163,6 +166,7 @@ void crew_post(lane l, job *j, void (*run)(job *, int64_t), int64_t pieces) {
 }
 
 void crew_idle(void) {
+  seats_mark_caller();
   if (crew.allowed >= tuning.self_sufficient || !(run_one(LANE_IN) || run_one(LANE_OUT)))
     relax();
 }
@@ -174,8 +178,9 @@ void crew_finish(job *j) {
 }
 
 void crew_after_fork(void) {
-  if (crew.workers || crew.calls || pthread_mutex_trylock(&crew.lock))
+  if (crew.workers || crew.calls || pthread_mutex_trylock(&crew.lock)) {
     memset(&crew, 0, sizeof crew);
-  else
+    seats_after_fork();
+  } else
     pthread_mutex_unlock(&crew.lock);
 }

@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Workers share themselves between the first two lanes, and serve the last when those are empty. */
+/* Each lane is the first choice of a third of the workers. The others take them in this order. */
 typedef enum { LANE_IN, LANE_OUT, LANE_SPARE, LANES } lane;
 
 enum { JOB_MOST_PIECES = 2048 };

@@ -6,7 +6,8 @@
 #include <stdlib.h>
 
 enum {
-  MOST_FAULTS = 3,  /* in a row, on a device that still answers */
+  MOST_FAULTS = 3, /* in a row, on a device that still answers */
+  PAUSE_SECONDS = 2,
   IDLE_SECONDS = 1, /* after which device memory is given back */
 };
 
@@ -17,6 +18,7 @@ static struct {
   int count, neighbours; /* how many share one physical device's memory */
   _Atomic int working;
   int64_t memory_cap, leases;
+  int pauses;
   bool closed;
 } fleet = {.lock = PTHREAD_MUTEX_INITIALIZER,
            .freed = PTHREAD_COND_INITIALIZER,
@@ -41,7 +43,7 @@ static void *tidy(void *unused) {
       continue;
     tidied = leases;
     for (station *s = fleet.stations; s < fleet.stations + fleet.count; s++)
-      if (!s->busy && s->device.arena.base && device_enter(&s->device)) {
+      if (!s->busy && !fleet.pauses && s->device.arena.base && device_enter(&s->device)) {
         s->device.status = GPU_OK;
         device_release(&s->device);
         device_leave(&s->device);
@@ -78,7 +80,7 @@ gpu_status fleet_take(lease *l, int most) {
   pthread_mutex_lock(&fleet.lock);
   while (!fleet.closed && fleet.working) {
     for (station *s = fleet.stations; s < fleet.stations + fleet.count && l->count < most; s++)
-      if (!s->busy && !s->dropped) {
+      if (!s->busy && !s->dropped && !fleet.pauses) {
         s->busy = true;
         s->device.status = GPU_OK;
         l->stations[l->count++] = s;
@@ -107,7 +109,7 @@ static bool recover(station *s) {
   if (entered)
     device_leave(d);
   const bool keep = answers && (d->status != GPU_FAULT || ++s->faults < MOST_FAULTS);
-  if (d->status == GPU_FAULT || !keep)
+  if (d->status == GPU_FAULT || !keep || (d->status == GPU_UNSUITED && d->code))
     discovery_complain("%s: %s failed with code %d%s", d->name, d->failed, d->code,
                        keep ? "" : ", and the device was dropped");
   return keep;
@@ -130,15 +132,42 @@ void fleet_return(lease *l) {
   pthread_setcancelstate(l->cancel_state, NULL);
 }
 
+/* With the lock held. Never by a thread that has a device, as one in a signal handler may: it would
+ * be waiting for itself. */
+static void await_calls(const struct timespec *deadline) {
+  for (station *s = fleet.stations; s < fleet.stations + fleet.count; s++)
+    while (s->busy &&
+           !(deadline ? pthread_cond_clockwait(&fleet.freed, &fleet.lock, CLOCK_MONOTONIC, deadline)
+                      : pthread_cond_wait(&fleet.freed, &fleet.lock))) {
+    }
+}
+
+void fleet_pause(void) {
+  const struct timespec deadline = clock_after(PAUSE_SECONDS);
+  if (holding)
+    return;
+  pthread_mutex_lock(&fleet.lock);
+  fleet.pauses++;
+  await_calls(&deadline);
+  pthread_mutex_unlock(&fleet.lock);
+}
+
+void fleet_resume(void) {
+  if (holding)
+    return;
+  pthread_mutex_lock(&fleet.lock);
+  fleet.pauses--;
+  pthread_cond_broadcast(&fleet.freed);
+  pthread_mutex_unlock(&fleet.lock);
+}
+
 void fleet_close(void) {
-  if (holding) /* exit from a signal handler: waiting would be waiting for ourselves */
+  if (holding)
     return;
   pthread_mutex_lock(&fleet.lock);
   fleet.closed = true;
   pthread_cond_broadcast(&fleet.freed);
-  for (station *s = fleet.stations; s < fleet.stations + fleet.count; s++)
-    while (s->busy)
-      pthread_cond_wait(&fleet.freed, &fleet.lock);
+  await_calls(NULL);
   pthread_mutex_unlock(&fleet.lock);
 }
 

@@ -31,6 +31,10 @@ gpu_status fleet_take(lease *l, int most);
 /* Gives the devices back. Any that has failed is settled, and dropped if it keeps failing. */
 void fleet_return(lease *l);
 
+/* Holds back new calls and waits a while for those on other threads, and lets them go on. */
+void fleet_pause(void);
+void fleet_resume(void);
+
 /* Waits for calls on other threads, and refuses all later ones. */
 void fleet_close(void);
 

@@ -86,6 +86,9 @@ static void copy_range(const image *im, int64_t begin, int64_t end, char *staged
     view_column(v, j, &first, &last);
     first = max64(first * size, begin - top);
     last = min64(last * size, end - top);
+    if (packing && im->zero_filled && min64(first, end - top) > max64(0, begin - top))
+      memset(staged + max64(top - begin, 0), 0,
+             (size_t)(min64(first, end - top) - max64(0, begin - top)));
     if (first < last) {
       char *host = view_matrix(v, member) + j * step + first,
            *packed = staged + (top + first - begin);

@@ -14,9 +14,10 @@ typedef struct {
 double survey_largest(const survey *s);
 
 typedef struct {
-  survey *survey; /* or NULL */
-  view host;      /* the tile, with matrices or columns that adjoin in memory merged */
-  int64_t pitch;  /* bytes from one column of `host` to the next, in the image */
+  survey *survey;   /* or NULL */
+  bool zero_filled; /* whether packing writes zeros in place of the unreferenced upper triangle */
+  view host;        /* the tile, with matrices or columns that adjoin in memory merged */
+  int64_t pitch;    /* bytes from one column of `host` to the next, in the image */
   int64_t bytes;
   int64_t ld, stride; /* of the tile as given, in the image, in elements */
 } image;

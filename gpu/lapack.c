@@ -234,7 +234,8 @@ static void run_qr(work *w) {
   const int64_t k = h->kind == TASK_GEQRF ? h->a.cols : h->values.rows;
   const view *output = h->kind == TASK_ORMQR ? &h->b : &h->a;
   const view unset = view_tile(t->a, 0, t->a.rows, k, t->a.cols - k);
-  upload(w, &t->a, view_tile(h->a, 0, h->a.rows, 0, k));
+  const view given = view_tile(h->a, 0, h->a.rows, 0, k); /* reflectors lie below the diagonal */
+  upload(w, &t->a, h->kind == TASK_GEQRF ? given : shaped(given, SHAPE_TRIANGULAR, false, true));
   clear(w, &unset);
   if (h->kind != TASK_GEQRF)
     upload(w, &t->values, h->values);

@@ -1,4 +1,5 @@
 /* When the GPU may be used: start-up, fork and exit. Nothing is ever torn down. */
+#include "gpu/clock.h"
 #include "gpu/fleet.h"
 
 #include <signal.h>
@@ -16,15 +17,13 @@ static _Atomic phase progress;
 static _Atomic gpu_status verdict;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t started = PTHREAD_COND_INITIALIZER;
-static _Thread_local bool is_starter;
+static _Thread_local bool is_starter, has_paused;
 
 static void await_start(void) {
   static _Atomic bool stalled;
   if (progress != STARTING || is_starter || stalled)
     return;
-  struct timespec deadline;
-  clock_gettime(CLOCK_MONOTONIC, &deadline);
-  deadline.tv_sec += PATIENCE_SECONDS;
+  const struct timespec deadline = clock_after(PATIENCE_SECONDS);
   int cancel_state;
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
   pthread_mutex_lock(&lock);
@@ -101,6 +100,20 @@ gpu_status gpu_start(void) {
   return progress == STARTED ? gpu_outlook() : GPU_ABSENT;
 }
 
+/* A child must inherit neither a library that is half loaded nor a vendor's lock that is held: its
+ * exit handlers would wait for that for ever. */
+static void before_fork(void) {
+  await_start();
+  has_paused = progress == STARTED && verdict == GPU_OK;
+  if (has_paused)
+    fleet_pause();
+}
+
+static void in_parent(void) {
+  if (has_paused)
+    fleet_resume();
+}
+
 static void in_child(void) {
   crew_after_fork();
   if (progress != IDLE && verdict == GPU_OK)
@@ -115,8 +128,7 @@ int __cxa_thread_atexit_impl(void (*)(void *), void *, void *);
 
 void gpu_configure(const gpu_settings *given) {
   settings = *given;
-  /* A child must not inherit a library that is half loaded. */
-  pthread_atfork(await_start, NULL, in_child);
+  pthread_atfork(before_fork, in_parent, in_child);
   if (gettid() == getpid())
     __cxa_thread_atexit_impl(before_exit, NULL, &settings);
 }

@@ -1,5 +1,5 @@
-/* A fresh output has no pages yet, and faulting them in is slower than copying. So threads that
- * would otherwise wait for the link ask the kernel for them early. That changes no contents. */
+/* A fresh output has no pages yet, and faulting them in is slower than copying. So some threads ask
+ * the kernel for them while the uploads run. That changes no contents. */
 #pragma once
 
 #include "gpu/crew.h"

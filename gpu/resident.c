@@ -29,6 +29,7 @@ void resident_upload(resident *r, const view *to, const view *host) {
   r->survey = (survey){.doubles = precision_is_double(r->precision)};
   image im = image_of(host, 1);
   im.survey = &r->survey;
+  im.zero_filled = host->shape != SHAPE_FULL && to->shape == SHAPE_FULL;
   const int64_t mark = staging_upload(r->staging, &im, to->data);
   while (is_well(r) && d->streams[STREAM_UP].marked < mark)
     advance(r);

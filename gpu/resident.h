@@ -36,7 +36,8 @@ typedef struct {
 view resident_place(resident *r, view like);
 
 /* Uploads a matrix for the compute stream. Data that is not finite, or so large or small that a
- * square could leave the range, makes the task unsuited. */
+ * square could leave the range, makes the task unsuited. A lower trapezoid that goes to a full
+ * matrix has zeros above it. */
 void resident_upload(resident *r, const view *to, const view *host);
 
 /* Starts copying an input aside. */

@@ -90,8 +90,8 @@ static void post(lane l, parcel *p) {
 
 /* A single triangle that is large enough to repay several copies. */
 static bool crosses_in_strips(const image *im) {
-  return im->host.shape != SHAPE_FULL && im->bytes == im->pitch * im->host.cols &&
-         im->bytes >= 2 * (int64_t)STRIP_BYTES;
+  return im->host.shape != SHAPE_FULL && !im->zero_filled &&
+         im->bytes == im->pitch * im->host.cols && im->bytes >= 2 * (int64_t)STRIP_BYTES;
 }
 
 /* Queues a parcel's copy over the link. Returns the bytes that cross. */

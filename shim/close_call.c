@@ -5,10 +5,10 @@
 
 enum { KNOWN = 1024, RUNS = 4 };
 static const double close_ratio = 2.5, share_of_savings = 0.25, fill_rate = 5e9;
-static const double most_bytes = 192e6, most_batch_bytes = 24e6;
+static const double most_bytes = 192e6, most_batch_bytes = 64e6;
 
 /* A trial is charged even when the cache has it, so that a first run decides as later ones will. */
-static double allowance = 0.3;
+static double allowance = 0.1;
 
 static struct {
   uint64_t key;
@@ -17,17 +17,17 @@ static struct {
 
 void close_call_earn(double seconds_saved) { allowance += share_of_savings * seconds_saved; }
 
-/* The nearest size on a scale with so many steps to a doubling, as a multiple of 8 if it is large.
- */
+/* The middle of a size's class, on a scale with so many classes to a doubling. Providers change
+ * method at powers of two, so no class spans one. */
 static int64_t nearest(int64_t size, int steps) {
-  const int64_t rounded = llround(exp2(round(log2((double)size) * steps) / steps));
-  return rounded < 32 ? rounded : (rounded + 4) / 8 * 8;
+  const int64_t middle = (int64_t)exp2((floor(log2((double)size) * steps) + 0.5) / steps);
+  return middle < 64 ? middle : (middle + 4) / 8 * 8;
 }
 
 static op nearest_trial(const op *o) {
   const int steps = o->batch > 1 ? 1 : 2;
   int64_t m = nearest(op_m(o), steps), n = nearest(op_n(o), steps), k = nearest(op_k(o), steps);
-  for (int64_t batch = nearest(o->batch, 1);;) {
+  for (int64_t batch = o->batch > 1 ? nearest(o->batch, 1) : 1;;) {
     const op trial = trial_resized(o, m, n, k, batch);
     const int64_t longest = max64(m, max64(n, k));
     if (op_bytes_read(&trial) + op_bytes_written(&trial) <=
@@ -37,9 +37,9 @@ static op nearest_trial(const op *o) {
       batch /= 2;
       continue;
     }
-    m = m == longest ? nearest(m * 2 / 3, 2) : m;
-    n = n == longest ? nearest(n * 2 / 3, 2) : n;
-    k = k == longest ? nearest(k * 2 / 3, 2) : k;
+    m = m == longest ? m * 2 / 3 : m;
+    n = n == longest ? n * 2 / 3 : n;
+    k = k == longest ? k * 2 / 3 : k;
   }
 }
 
@@ -47,7 +47,8 @@ static op nearest_trial(const op *o) {
 static estimate measure(const cpu_profile *cpu, const gpu_profile *gpu, const op *trial) {
   const work_size w = model_op(trial, cpu->threads);
   const estimate modelled = {model_cpu(cpu, &w), model_gpu(gpu, &w)};
-  const double cost = RUNS * (modelled.cpu + modelled.gpu) + w.link_bytes / fill_rate;
+  const double cost = fmax(RUNS * modelled.cpu, trial_least_seconds(true, trial, cpu->threads)) +
+                      RUNS * modelled.gpu + w.link_bytes / fill_rate;
   if (cost > allowance)
     return (estimate){0};
   allowance -= cost;

@@ -1,5 +1,8 @@
 #include "shim/cpu.h"
 #include "gpu/crew.h"
+#include "shim/transpose.h"
+
+#include <stdlib.h>
 
 _Thread_local bool cpu_is_inside;
 
@@ -8,6 +11,11 @@ enum {
   SERIAL_GEMM_VOLUME = 262144,
   SERIAL_TRIANGULAR_AREA = 1023,
   NARROWEST_SLICE = 8,
+  KERNEL_WIDTH = 12, /* its kernels take 4 or 6 columns at a time */
+  SHALLOWEST_SLICE = 64,
+  CACHED_BYTES = 20 << 10,
+  TINY_AREA = 1200,
+  TINY_DEPTH = 32,
   FLOPS_FOR_A_THREAD = 1 << 20,
   PIECES_FOR_A_THREAD = 8,
 };
@@ -42,11 +50,18 @@ static void run_fitted(const provider *p, const op *o) {
 /* Blocks that a provider computes on the calling thread: the op cut across its free dimension. */
 static blocks serial_blocks(const op *o) {
   blocks b = {op_m(o), op_n(o), max64(1, op_k(o)), 1};
+  /* The kernels for small products do not pack a, so they are fast while it stays in the first
+   * cache. */
+  if (!op_shaped_factor(o) && b.m * b.n * b.k > SERIAL_GEMM_VOLUME)
+    b.k = ceil_div(b.k, ceil_div(b.k, max64(SHALLOWEST_SLICE, CACHED_BYTES / (b.m * o->a.size))));
   int64_t *cut = o->b.shape == SHAPE_FULL ? &b.n : &b.m;
   const int64_t most =
       op_is_triangular(o) ? SERIAL_TRIANGULAR_AREA / b.k : SERIAL_GEMM_VOLUME / b.k / b.m;
+  const int64_t multiple = most < 2L * KERNEL_WIDTH ? 4 : KERNEL_WIDTH;
   if (*cut > most)
-    *cut = most < NARROWEST_SLICE ? 0 : round_up(ceil_div(*cut, ceil_div(*cut, most / 4 * 4)), 4);
+    *cut = most < NARROWEST_SLICE
+               ? 0
+               : round_up(ceil_div(*cut, ceil_div(*cut, most / multiple * multiple)), multiple);
   return b;
 }
 
@@ -68,6 +83,30 @@ typedef struct {
   int64_t count, members;
 } spread;
 
+static void run_serially(const provider *p, const op *o) {
+  blocks b = serial_blocks(o);
+  b.batch = b.m == op_m(o) && b.n == op_n(o) ? o->batch : 1;
+  const plan steps = plan_with_blocks(o, b);
+  run_steps(p, &steps, 0);
+}
+
+/* OpenBLAS has kernels for small real products that take no lock, but for a^T b only if c is tiny.
+ * Threads that queue for its lock lose far more than a transpose costs. */
+static void run_members(const provider *p, op o) {
+  const bool would_lock = !precision_is_complex(o.precision) && !op_shaped_factor(&o) &&
+                          o.a.trans && !o.b.trans && !op_is_trivial(&o) &&
+                          (op_m(&o) * op_n(&o) > TINY_AREA || op_k(&o) < TINY_DEPTH);
+  char *buffer = would_lock ? malloc((size_t)(op_m(&o) * op_k(&o) * o.a.size)) : NULL;
+  if (!buffer)
+    run_serially(p, &o);
+  for (int64_t member = 0; buffer && member < o.batch; member++) {
+    op one = op_members(o, member, 1);
+    one.a = transpose_into(buffer, &one.a);
+    run_serially(p, &one);
+  }
+  free(buffer);
+}
+
 static void run_piece(job *j, int64_t piece) {
   const spread *s = (const spread *)j;
   const bool was_inside = cpu_is_inside;
@@ -76,13 +115,9 @@ static void run_piece(job *j, int64_t piece) {
   for (const op *o = s->ops; o < s->ops + s->count && end > 0; o++) {
     if (!has_small_members(o))
       continue;
-    if (begin < o->batch) {
-      const op part = op_members(*o, max64(begin, 0), min64(end, o->batch) - max64(begin, 0));
-      blocks b = serial_blocks(o);
-      b.batch = b.m == op_m(o) && b.n == op_n(o) ? part.batch : 1;
-      const plan steps = plan_with_blocks(&part, b);
-      run_steps(s->provider, &steps, 0);
-    }
+    if (begin < o->batch)
+      run_members(s->provider,
+                  op_members(*o, max64(begin, 0), min64(end, o->batch) - max64(begin, 0)));
     begin -= o->batch;
     end -= o->batch;
   }

@@ -9,6 +9,9 @@
 #include <fenv.h>
 #include <stdatomic.h>
 
+/* The CPU has a tie, since it leaves the result in the cache and the GPU to others. */
+static const double tie = 1.08;
+
 /* Nanoseconds of calls that have been given to the GPU and have not returned. */
 static _Atomic int64_t backlog;
 
@@ -52,7 +55,7 @@ static decision weigh(const provider *p, int threads, const work_size *w, const 
     return (decision){.reason = (int)(status          ? status
                                       : gpu_outlook() ? gpu_outlook()
                                                       : GPU_NO_MEMORY)};
-  if (e.cpu <= e.gpu)
+  if (e.cpu <= tie * e.gpu)
     return (decision){.reason = REASON_TOO_SMALL};
   /* Callers that each have a core are faster side by side than queueing for one GPU. */
   const int64_t booked = (int64_t)(e.gpu * 1e9);
@@ -112,7 +115,7 @@ int64_t decision_crossover(const provider *p, precision letter) {
     const op gemm = trial_gemm(letter, n, n, n, 0);
     const work_size w = model_op(&gemm, threads);
     estimate e;
-    if (!estimate_both(p, threads, &w, NULL, &e) || e.cpu <= e.gpu)
+    if (!estimate_both(p, threads, &w, NULL, &e) || e.cpu <= tie * e.gpu)
       break;
     from = n;
   }

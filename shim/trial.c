@@ -6,8 +6,8 @@
 #include <math.h>
 #include <sys/mman.h>
 
-enum { FILL_PIECE = 2 << 20, FEWEST_RUNS = 3, MOST_RUNS = 12 };
-static const double enough_seconds = 1e-3, too_slow_to_repeat = 0.02;
+enum { FILL_PIECE = 2 << 20, FEWEST_RUNS = 3, MOST_RUNS = 40 };
+static const double too_slow_to_repeat = 0.02;
 
 /* Keeps a tight leading dimension tight, unless it would fall into a few sets of the cache. */
 static view resized(view v, int64_t height, int64_t width) {
@@ -97,12 +97,20 @@ static bool furnish(op *o, scratch *s, int threads) {
   return true;
 }
 
+/* A provider's threads take some milliseconds to spread over the cores after they wake. */
+double trial_least_seconds(bool on_cpu, const op *o, int threads) {
+  return on_cpu && threads > 1 && o->batch == 1 && op_m(o) * op_n(o) * op_k(o) > 64L * 64 * 64
+             ? 8e-3
+             : 5e-4;
+}
+
 double trial_run(const provider *p, op o, int threads) {
   scratch s;
   if (!furnish(&o, &s, threads))
     return 0;
+  const double enough = trial_least_seconds(p != NULL, &o, threads);
   double best = INFINITY, total = 0;
-  for (int runs = 0; runs < FEWEST_RUNS || (total < enough_seconds && runs < MOST_RUNS); runs++) {
+  for (int runs = 0; runs < FEWEST_RUNS || (total < enough && runs < MOST_RUNS); runs++) {
     gpu_outcome outcome = {.status = GPU_OK};
     const double began = clock_seconds();
     if (p)

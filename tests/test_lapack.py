@@ -22,6 +22,7 @@ def test_every_routine(vendor, n):
         for name in names + (["gesdd", "gesvd"] if vendor == "cuda" else []):
             figures = outcome.report["routines"][letter + name]
             assert figures["gpu_calls"] > 0 == figures["cpu_calls"], (name, figures["cpu_reasons"])
+    assert outcome.report["gpu_problem"] == ""
 
 
 def test_hard_matrices_come_out_as_on_the_cpu():

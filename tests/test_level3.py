@@ -22,6 +22,12 @@ def test_calls_larger_than_the_cap(cap, largest, backend):
     assert not outcome.fake or outcome.fake["most_device"] <= cap * 1024
 
 
+def test_a_tight_cap_keeps_traffic_down():
+    row = {"routine": "sgemm", "m": 4096, "n": 4096, "k": 4096}
+    outcome = check_rows([row], OFFBLAS_DEVICE_MEMORY="48M")
+    assert outcome.report["gpu_bytes"] <= 10 * 4096 * 4096 * 4
+
+
 def test_one_thread_does_all_the_copying():
     selftest("--count", 60, "--largest", 900, "--seed", 3, OPENBLAS_NUM_THREADS=1)
 

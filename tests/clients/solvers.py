@@ -89,6 +89,9 @@ def check_orthogonal(dtype, shape):
         q, r = sl.qr(a, mode=mode)
         check(times(q, r), a)
         check(times(q.conj().T, q), np.eye(q.shape[1]))
+    factors, tau, _ = lapack("geqrf", a[:, : min(shape)])
+    factors[np.triu_indices(min(shape))] = np.nan
+    check(lapack("orgqr", factors, tau)[0], q[:, : min(shape)], 10)
     q, c = sl.qr(a, mode="economic")[0], matrix(dtype, 4, shape[0])
     check(sl.qr_multiply(a, c, mode="right")[0], times(c, q))
     check(sl.qr_multiply(a, c[:, : q.shape[1]].T, mode="left")[0], times(q, c[:, : q.shape[1]].T))

@@ -44,8 +44,10 @@ void call_end(const bool *fails) {
 }
 
 static void at_exit(void) {
-  if (owner != getpid())
+  if (owner != getpid()) {
+    REQUIRE(!pthread_mutex_trylock(&lock)); /* a real library's handler would wait for it */
     return;
+  }
   has_exited = true;
   const char *path = getenv("FAKE_GPU_STATS");
   FILE *file = path ? fopen(path, "w") : NULL;

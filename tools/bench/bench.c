@@ -66,6 +66,9 @@ static bool run_row(bench_request *r, results *table, limits *l, const problem *
       t = contestant_time(&r->contestants[i], p, &r->method, patience);
     if (t.ending == NO_LIBRARY)
       command_fail("%s could not be loaded", r->contestants[i].path);
+    if (r->contestants[i].nvblas_tile &&
+        (i + 1 == r->contestant_count || !r->contestants[i + 1].nvblas_tile))
+      usleep(150000); /* for a while after NVBLAS's turn, the next library runs at half speed */
     right &= t.ending < WRONG;
     if (so_far->ending < WRONG &&
         (t.ending >= WRONG || so_far->ending == LACKS_ROUTINE || t.seconds < so_far->seconds))

@@ -15,7 +15,7 @@
 #include <unistd.h>
 
 enum { MOST_RUNS = 1001, PAGE = 4096, MALLOC_OFFSET = 16 };
-static const double least_timed_seconds = 0.01, most_warming_seconds = 4;
+static const double least_timed_seconds = 0.01, most_warming_seconds = 4, earning_seconds = 0.8;
 
 typedef struct {
   problem problem; /* with no routine, a request for the ceilings of its precision */
@@ -108,7 +108,8 @@ static bool measure_gpu(char precision, reply *out) {
   return measure && !measure(precision, &out->link, &out->rate);
 }
 
-/* OffBLAS moves to the GPU once a program has done enough work to repay starting it. */
+/* OffBLAS moves to the GPU once a program has done enough work to repay starting it, and pays for
+ * calibration out of what it then saves. So this puts it in the state of a program under way. */
 static void warm_up(void) {
   const char *mode = getenv("OFFBLAS_MODE");
   request r = {.problem = problem_blank(), .method = {.repeats = 1}, .patience = INFINITY};
@@ -117,8 +118,12 @@ static void warm_up(void) {
   problem_set(&r.problem, "routine", "sgemm");
   r.problem.n = 2048;
   problem_complete(&r.problem);
+  timing t = {0};
   for (const double began = clock_seconds();
-       !gpu_calls() && clock_seconds() - began < most_warming_seconds;)
+       !t.on_gpu && clock_seconds() - began < most_warming_seconds;)
+    t = time_problem(&r, false);
+  r.method.repeats = (int)fmin(earning_seconds / t.seconds, MOST_RUNS);
+  if (t.on_gpu && r.method.repeats && !(mode && !strcasecmp(mode, "gpu")))
     time_problem(&r, false);
 }
 
