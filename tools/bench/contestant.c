@@ -15,7 +15,8 @@
 #include <unistd.h>
 
 enum { MOST_RUNS = 1001, PAGE = 4096, MALLOC_OFFSET = 16 };
-static const double least_timed_seconds = 0.01, most_warming_seconds = 4, earning_seconds = 0.8;
+static const double least_timed_seconds = 0.01, needs_no_warming = 0.04, most_warming_seconds = 4,
+                    earning_seconds = 0.8;
 
 typedef struct {
   problem problem; /* with no routine, a request for the ceilings of its precision */
@@ -57,22 +58,26 @@ static bool place(operands *x, const method *how) {
   return true;
 }
 
-static double run_once(invocation *v, const method *how) {
+static double run_once(invocation *v, const method *how, bool *on_gpu) {
   const problem *p = v->operands->problem;
   const storage c = problem_storage(p, C);
   if (how->fresh_output && p->beta == 0 && !p->in_place)
     madvise(v->operands->base[C] - MALLOC_OFFSET,
             (size_t)storage_span(&c) * (size_t)problem_element(p), MADV_DONTNEED);
+  const int64_t before = gpu_calls ? gpu_calls() : 0;
   const double began = clock_seconds();
   invocation_run(v);
-  return clock_seconds() - began;
+  const double seconds = clock_seconds() - began;
+  *on_gpu = gpu_calls && gpu_calls() > before;
+  return seconds;
 }
 
 static int ascending(const void *a, const void *b) {
   return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* The first call warms up, and is the one that is checked. */
+/* The first call warms up, and is the one that is checked. If one run is asked for, a long first
+ * one serves. */
 static timing time_problem(const request *r, bool loop) {
   static uint64_t seed;
   operands x = {.problem = &r->problem, .seed = ++seed};
@@ -83,17 +88,17 @@ static timing time_problem(const request *r, bool loop) {
     return (timing){.ending = LACKS_ROUTINE};
   operands_fill(&x);
   double runs[MOST_RUNS], total = 0;
-  timing t = {.seconds = run_once(&v, &r->method)};
+  timing t = {0};
+  t.seconds = run_once(&v, &r->method, &t.on_gpu);
+  const bool is_enough = r->method.repeats == 1 && t.seconds > needs_no_warming;
   t.ending = operands_error(&x) > 1 ? WRONG : TIMED;
   int count = 0;
   /* Repeating in place would drive the values out of range. */
   const int most =
       r->problem.in_place || cabs(r->problem.beta) > 1 || r->problem.alpha != 1 ? 25 : MOST_RUNS;
-  while (t.ending == TIMED &&
+  while (t.ending == TIMED && !is_enough &&
          (count < r->method.repeats || (total < least_timed_seconds && count < most))) {
-    const int64_t before = gpu_calls ? gpu_calls() : 0;
-    total += runs[count++] = run_once(&v, &r->method);
-    t.on_gpu = gpu_calls && gpu_calls() > before;
+    total += runs[count++] = run_once(&v, &r->method, &t.on_gpu);
     if (count == 1 && count < r->method.repeats && fmin(t.seconds, runs[0]) > r->patience)
       t.ending = CUT_SHORT;
   }
