@@ -5,7 +5,7 @@
 
 enum { KNOWN = 1024, RUNS = 4 };
 static const double close_ratio = 2.5, share_of_savings = 0.25, fill_rate = 5e9;
-static const double most_bytes = 192e6, most_batch_bytes = 64e6;
+static const double most_bytes = 192e6, most_batch_bytes = 64e6, longest_copy = 5e-3;
 
 /* A trial is charged even when the cache has it, so that a first run decides as later ones will. */
 static double allowance = 0.1;
@@ -24,14 +24,15 @@ static int64_t nearest(int64_t size, int steps) {
   return middle < 64 ? middle : (middle + 4) / 8 * 8;
 }
 
-static op nearest_trial(const op *o) {
+static op nearest_trial(const op *o, const gpu_profile *gpu) {
+  const double limit =
+      fmin(o->batch > 1 ? most_batch_bytes : most_bytes, gpu->bandwidth * longest_copy);
   const int steps = o->batch > 1 ? 1 : 2;
   int64_t m = nearest(op_m(o), steps), n = nearest(op_n(o), steps), k = nearest(op_k(o), steps);
   for (int64_t batch = o->batch > 1 ? nearest(o->batch, 1) : 1;;) {
     const op trial = trial_resized(o, m, n, k, batch);
     const int64_t longest = max64(m, max64(n, k));
-    if (op_bytes_read(&trial) + op_bytes_written(&trial) <=
-        (batch > 1 ? most_batch_bytes : most_bytes))
+    if (op_bytes_read(&trial) + op_bytes_written(&trial) <= limit)
       return trial;
     if (batch > 1) {
       batch /= 2;
@@ -62,7 +63,7 @@ estimate close_call_refine(const cpu_profile *cpu, const gpu_profile *gpu, const
   const double ratio = o->batch > 1 ? 4 * close_ratio : close_ratio;
   if (modelled.cpu > ratio * modelled.gpu || modelled.gpu > ratio * modelled.cpu)
     return modelled;
-  const op trial = nearest_trial(o);
+  const op trial = nearest_trial(o, gpu);
   const uint64_t key = calibration_shape(&trial) ^ cpu->key << 1;
   uint64_t place = (key >> 32) % KNOWN;
   for (int tries = 0; known[place].key && known[place].key != key && tries < 32; tries++)

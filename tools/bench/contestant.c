@@ -76,6 +76,12 @@ static int ascending(const void *a, const void *b) {
   return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
+/* OffBLAS, unless it is held to one side. */
+static bool may_calibrate(void) {
+  const char *mode = getenv("OFFBLAS_MODE");
+  return gpu_calls && !(mode && (!strcasecmp(mode, "gpu") || !strcasecmp(mode, "cpu")));
+}
+
 /* The first call warms up, and is the one that is checked. If one run is asked for, a long first
  * one serves. */
 static timing time_problem(const request *r, bool loop) {
@@ -90,7 +96,7 @@ static timing time_problem(const request *r, bool loop) {
   double runs[MOST_RUNS], total = 0;
   timing t = {0};
   t.seconds = run_once(&v, &r->method, &t.on_gpu);
-  const bool is_enough = r->method.repeats == 1 && t.seconds > needs_no_warming;
+  const bool is_enough = r->method.repeats == 1 && !may_calibrate() && t.seconds > needs_no_warming;
   t.ending = operands_error(&x) > 1 ? WRONG : TIMED;
   int count = 0;
   /* Repeating in place would drive the values out of range. */
@@ -128,7 +134,7 @@ static void warm_up(void) {
        !t.on_gpu && clock_seconds() - began < most_warming_seconds;)
     t = time_problem(&r, false);
   r.method.repeats = (int)fmin(earning_seconds / t.seconds, MOST_RUNS);
-  if (t.on_gpu && r.method.repeats && !(mode && !strcasecmp(mode, "gpu")))
+  if (t.on_gpu && r.method.repeats && may_calibrate())
     time_problem(&r, false);
 }
 

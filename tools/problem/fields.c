@@ -130,6 +130,11 @@ static bool read_scalar(problem *p, const field *f, const char *text) {
   return end != text && !strcmp(end, "i") && isfinite(parts[0]) && isfinite(parts[1]);
 }
 
+static bool read_nothing(problem *p, const field *f, const char *text) {
+  (void)p, (void)f, (void)text;
+  return true;
+}
+
 #define AT(member) offsetof(problem, member)
 static const char whole[] = "a whole number without separators", number[] = "a number";
 
@@ -157,6 +162,7 @@ static const field fields[] = {
     {{"alphai"}, read_real, AT(alpha) + sizeof(double), number},
     {{"betai"}, read_real, AT(beta) + sizeof(double), number},
     {{"calls"}, read_real, AT(calls), number},
+    {{"remarks", "notes", "comment"}, read_nothing, 0, ""},
 };
 
 static const field *field_named(const char *name) {
