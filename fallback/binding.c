@@ -66,8 +66,8 @@ static binding resolve_export(const symbol *s, const char *cpu_blas) {
 }
 
 void binding_resolve(binding *b, const char *cpu_blas) {
-  /* Threads may race to here. They find the same, and none holds a lock while it calls the loader.
-   */
+  /* Threads may race to here. They find the same, and none holds a lock while it
+   * calls the loader. */
   const symbol *s = binding_is_export(b) ? &symbols[b - bindings] : b->symbol;
   binding found = {0};
   if (binding_is_export(b))

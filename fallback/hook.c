@@ -20,7 +20,9 @@ enum { VERSION_HIDDEN = 0x8000 };
 
 static struct {
   int position, first_new; /* in the loader's list of objects */
-  unsigned long long adds, subs;
+  _Atomic unsigned long long
+      adds; /* read first and written last, so it orders the passes for TSan too */
+  unsigned long long subs;
   binding *fresh[BINDINGS]; /* made in this pass, sorted by address before slots are rewritten */
   int fresh_count, used;
   bool alive[BINDINGS];
@@ -131,7 +133,6 @@ static int scan(struct dl_phdr_info *info, size_t size, void *unused) {
     forget_unloaded();
     hook.first_new = 0;
   }
-  hook.adds = info->dlpi_adds;
   hook.subs = info->dlpi_subs;
   hook.fresh_count = hook.position = 0;
   dl_iterate_phdr(visit_for_providers, NULL);
@@ -141,6 +142,7 @@ static int scan(struct dl_phdr_info *info, size_t size, void *unused) {
     dl_iterate_phdr(visit_for_slots, NULL);
   }
   hook.first_new = hook.position;
+  hook.adds = info->dlpi_adds;
   return 1;
 }
 

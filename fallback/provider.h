@@ -42,8 +42,8 @@ int provider_bits(provider *p);
 /* Whether the library has a function under this spelling by which it could be probed. */
 bool provider_is_recognisable(const object *o, int spelled);
 
-/* The provider's function for a symbol, perhaps spelled otherwise, if it takes the same arguments.
- */
+/* The provider's function for a symbol, perhaps spelled otherwise, if it takes
+ * the same arguments. */
 void *provider_equivalent(provider *p, const symbol *s);
 
 void provider_spell(char name[PROVIDER_NAME], int spelled, const char *routine);

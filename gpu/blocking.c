@@ -54,8 +54,8 @@ int64_t plan_device_bytes(const plan *p) {
   return bytes;
 }
 
-/* Gives the factors room for so many panels, a panel being all that one output needs of a factor.
- */
+/* Gives the factors room for so many panels, a panel being all that one output needs
+ * of a factor. */
 static bool try_pools(plan *p, int64_t band, int64_t panels_a, int64_t panels_b, int64_t spare,
                       int64_t budget) {
   const op *o = &p->op;
@@ -92,8 +92,8 @@ static bool try_pools(plan *p, int64_t band, int64_t panels_a, int64_t panels_b,
 static double fit_pools(plan *p, int64_t budget) {
   const op *o = &p->op;
   const int64_t mt = p->tiles_m, nt = p->tiles_n;
-  /* The square grows until it meets one edge; beyond that, panels of the other side are used once.
-   */
+  /* The square grows until it meets one edge; beyond that, panels of the other side
+   * are used once. */
   int64_t live_a = min64(mt, ceil_div(op_n(o), p->block.m) + 3);
   int64_t live_b = min64(nt, ceil_div(op_m(o), p->block.n) + 3);
   if (o->a.shape != SHAPE_FULL || (o->batch > 1 && view_is_shared(&o->a)))

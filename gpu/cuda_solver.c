@@ -5,8 +5,8 @@
 
 #include <stdlib.h>
 
-/* cuSOLVER's own cuBLAS handle follows the variables that lower precision, and we cannot reach it.
- */
+/* cuSOLVER's own cuBLAS handle follows the variables that lower precision, and we
+ * cannot reach it. */
 static bool attach(device *d, void *library) {
   int (*create)(void **), (*set_stream)(void *, void *), (*create_parameters)(void **);
   const wanted_symbol symbols[] = {{"cusolverDnCreate", &create},

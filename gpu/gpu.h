@@ -46,8 +46,8 @@ typedef struct {
 /* Runs a non-trivial op, with at most `threads` threads copying. */
 void gpu_run(const op *o, int threads, gpu_outcome *outcome);
 
-/* Runs a LAPACK task. Unless that succeeds, its inputs are as they were. Adds to the bytes moved.
- */
+/* Runs a LAPACK task. Unless that succeeds, its inputs are as they were. Adds to
+ * the bytes moved. */
 gpu_status gpu_solve(const task *t, int threads, int64_t *link_bytes);
 
 /* Loads the solver library now, so that gpu_problem says if it is missing. */

@@ -6,8 +6,8 @@
 #include <limits.h>
 
 /* The first of `files` that loads, or NULL. One that the program has loaded comes first, then one
- * beside the library `neighbour` (which may be NULL), pip's or conda's, the system's, and an SDK's.
- */
+ * beside the library `neighbour` (which may be NULL), pip's or conda's, the system's,
+ * and an SDK's. */
 void *library_open(const char *const *files, void *neighbour);
 
 /* Fills each slot. Returns the first name that is missing, or NULL. */

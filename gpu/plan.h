@@ -2,8 +2,8 @@
  * tiles must be held at once. It is pure: it touches no operand and no device.
  *
  * Consecutive steps build one output tile. Outputs come in an order that is also right in place:
- * once the first N have reached the caller's memory, the remaining steps finish the op from there.
- */
+ * once the first N have reached the caller's memory, the remaining steps finish the
+ * op from there. */
 #pragma once
 
 #include "shim/op.h"

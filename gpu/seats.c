@@ -17,8 +17,8 @@ static bool claim(int core) {
   return core != callers_core && !taken[core] && !atomic_exchange(&taken[core], true);
 }
 
-/* Returns the free core that it has moved to, or -1. The next ones are likely to share its memory.
- */
+/* Returns the free core that it has moved to, or -1. The next ones are likely to
+ * share its memory. */
 static int move_from(int core) {
   cpu_set_t allowed, only;
   if (sched_getaffinity(0, sizeof allowed, &allowed))

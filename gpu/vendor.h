@@ -67,8 +67,8 @@ typedef enum {
   BLAS_CALLS
 } blas_call;
 
-/* A vendor's BLAS. cuBLAS and rocBLAS take the same arguments, under other names and enum values.
- */
+/* A vendor's BLAS. cuBLAS and rocBLAS take the same arguments, under other names
+ * and enum values. */
 typedef struct {
   const char *title;
   const char *const *files;      /* sonames, newest first, ending in NULL */

@@ -21,8 +21,8 @@ typedef struct {
   uint64_t check;
 } record;
 
-/* What this process has read or measured, so that its decisions stay put whatever happens on disk.
- */
+/* What this process has read or measured, so that its decisions stay put whatever
+ * happens on disk. */
 static record memory[REMEMBERED];
 
 /* FNV-1a */

@@ -83,8 +83,8 @@ decision decision_for_op(const provider *p, const op *o) {
     return (decision){.reason = refused};
   if (options.mode == MODE_GPU)
     return (decision){.threads = threads_allowed(p)};
-  /* Asking for the thread count is a system call. The first rung runs on one core whatever that is.
-   */
+  /* Asking for the thread count is a system call. The first rung runs on one core
+   * whatever that is. */
   const cpu_profile *any = calibration_cpu_so_far(p, 0, o->precision);
   const double one_core =
       op_flops(o) * (any ? any->seconds[0] / any->flops[0] : 1 / MODEL_SLOWEST_RATE);

@@ -6,8 +6,8 @@
 #include "gpu/status.h"
 #include "shim/task.h"
 
-/* Why a call stays on the CPU. The first values are those of gpu_status, where GPU_OK is no reason.
- */
+/* Why a call stays on the CPU. The first values are those of gpu_status, where GPU_OK
+ * is no reason. */
 typedef enum {
   REASON_NONE = GPU_OK,
   REASON_TOO_SMALL = GPU_STATUSES,

@@ -12,8 +12,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-/* Below this m n k, or a quarter of it if complex, no CPU takes as long as a round trip to a GPU.
- */
+/* Below this m n k, or a quarter of it if complex, no CPU takes as long as a round trip
+ * to a GPU. */
 enum { SMALL_VOLUME = 1 << 17, SMALL_COPY = 2000000000, SHORTCUT_ALWAYS = INT32_MAX };
 
 _Static_assert((int)OFFBLAS_BAD_BATCH == (int)ARG_BATCH, "a status names an argument");
@@ -42,8 +42,8 @@ entry_shortcut(const binding *b, const uint64_t *words) {
   const uint32_t limit = atomic_load_explicit(&b->shortcut.limit, memory_order_acquire);
   if (!limit || limit == SHORTCUT_ALWAYS)
     return limit ? b->real : NULL;
-  /* Misreading a size is harmless, since the provider gets the call, so 32 bits serve both widths.
-   */
+  /* Misreading a size is harmless, since the provider gets the call, so 32 bits
+   * serve both widths. */
   uint64_t size[4];
 #pragma GCC unroll 4
   for (int i = 0; i < 4; i++) {
@@ -118,8 +118,8 @@ void *entry_serve(binding *b, frame *f) {
                                   : kind == FAMILY_LAPACK && serve_lapack(b, &c, &state));
   state_restore(state);
 
-  /* A provider's error handler may never return, so it gets the call with nothing of ours pending.
-   */
+  /* A provider's error handler may never return, so it gets the call with nothing
+   * of ours pending. */
   if (b->real && (!served || bad))
     return b->real;
   f->result = served ? (int)bad : OFFBLAS_NO_CPU_BLAS;

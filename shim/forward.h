@@ -1,5 +1,5 @@
-/* Calling the provider from inside the shim, and hiding the shim's own arithmetic from the program.
- */
+/* Calling the provider from inside the shim, and hiding the shim's own arithmetic
+ * from the program. */
 #pragma once
 
 #include "fallback/binding.h"
@@ -31,6 +31,6 @@ static inline void state_restore(thread_state state) {
 /* The program's own arguments. Hidden lengths are copied whether or not the caller gave them. */
 abi_arguments forward_arguments(const call *c);
 
-/* Makes the call that the program made, in the program's state, and holds the state that it leaves.
- */
+/* Makes the call that the program made, in the program's state, and holds the state
+ * that it leaves. */
 void forward_call(const binding *b, const call *c, thread_state *state);

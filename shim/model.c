@@ -51,8 +51,8 @@ work_size model_op(const op *o, int threads) {
                  .gpu_flops = op_flops(o) * 1.15,
                  .link_bytes = op_bytes_read(o) + op_bytes_written(o),
                  .overlaps = true};
-  /* Substitution is one long chain, and a small product on a triangle or a mirror is a short one.
-   */
+  /* Substitution is one long chain, and a small product on a triangle or a mirror is
+   * a short one. */
   if (op_shaped_factor(o))
     w.gpu_waits = order * (o->kind == OP_SOLVE ? 4e-7 : 1e-7);
   return w;

@@ -24,8 +24,8 @@ typedef struct {
 } view;
 
 typedef enum {
-  OP_PRODUCT, /* c = alpha a b + beta c. With a triangular factor beta is 0, and c may be the other
-               */
+  OP_PRODUCT, /* c = alpha a b + beta c. With a triangular factor beta is 0, and c may
+               * be the other */
   OP_RANK2,   /* c = alpha a b + (alpha a b)' + beta c, where ' is the symmetry that c has */
   OP_SOLVE,   /* c = alpha a^-1 c or alpha c b^-1. The full factor is c, and beta is 1 */
 } op_kind;
@@ -90,8 +90,8 @@ static inline view view_mirror(view v, shape symmetry) {
 
 /* The height x width block at (i, j) of the matrix that `v` stands for. A block of a shaped view
  * lies on the diagonal, and keeps the shape, or wholly to one side, and is full. An unstored block
- * of a symmetric or Hermitian view is its mirror; that of a triangular one must not be asked for.
- */
+ * of a symmetric or Hermitian view is its mirror; that of a triangular one must not
+ * be asked for. */
 static inline view view_tile(view v, int64_t i, int64_t height, int64_t j, int64_t width) {
   if (v.shape != SHAPE_FULL && i != j) {
     if (v.shape != SHAPE_TRIANGULAR && v.upper != (i < j))

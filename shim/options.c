@@ -128,8 +128,8 @@ static void read_entry(const char *entry) {
   fprintf(stderr, "offblas: %.*s is not a setting. Choices: %s\n", length, entry, names);
 }
 
-/* Open MPI, MPICH and Slurm. Slurm's count is a list such as "4(x2),3", whose first number serves.
- */
+/* Open MPI, MPICH and Slurm. Slurm's count is a list such as "4(x2),3", whose
+ * first number serves. */
 static void read_mpi_ranks(gpu_settings *gpu) {
   static const char *const names[][2] = {
       {"OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"},

@@ -32,8 +32,8 @@ static bool try_gpu(const provider *p, const op *o, tally_entry *entry) {
   return done || begun;
 }
 
-/* Serves valid ops. What stays on the CPU goes to the very function that was called, if all does.
- */
+/* Serves valid ops. What stays on the CPU goes to the very function that was called,
+ * if all does. */
 static void serve_ops(const binding *b, const call *c, op *ops, int64_t count, bool whole_call,
                       thread_state *state) {
   const int64_t began = options.keeps_figures ? clock_nanoseconds() : 0;

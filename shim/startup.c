@@ -6,13 +6,14 @@
 /* Seconds, to the end of a library's first call. */
 static const double prices[LIBRARIES] = {0.4, 0.25};
 
-/* An earlier run's GPU may have been replaced, so what it says is believed only up to this saving.
- */
+/* An earlier run's GPU may have been replaced, so what it says is believed only up
+ * to this saving. */
 static const double doubt_after = 20;
 
 /* Savings as each depth of calibration sees them. Each depth is paid for by what the last one
  * counted. */
-static double savings[LIBRARIES][DEPTH_FULL + 1], cpu_seconds_since_start;
+static double savings[DEPTH_FULL + 1];
+static double solver_savings, cpu_seconds_since_start;
 static bool repaid[LIBRARIES];
 
 static double saving_at(const cpu_profile *cpu, int threads, const work_size *w) {
@@ -21,8 +22,7 @@ static double saving_at(const cpu_profile *cpu, int threads, const work_size *w)
 }
 
 /* Returns this call's saving if the fullest calibration has been reached, or else 0. */
-static double account(const provider *p, int threads, const work_size *w, double *sums,
-                      const cpu_profile **cpu) {
+static double account(const provider *p, int threads, const work_size *w, const cpu_profile **cpu) {
   for (cpu_depth depth = DEPTH_NONE; depth <= DEPTH_FULL; depth++) {
     *cpu = depth ? calibration_cpu(p, threads, w->precision, depth)
                  : calibration_cpu_so_far(p, threads, w->precision);
@@ -31,10 +31,10 @@ static double account(const provider *p, int threads, const work_size *w, double
       return 0;
     if (*cpu && (*cpu)->depth > depth)
       continue;
-    sums[depth] += saving;
+    savings[depth] += saving;
     if (depth == DEPTH_FULL)
       return saving;
-    if (sums[depth] < prices[LIBRARY_BLAS] / 2)
+    if (savings[depth] < prices[LIBRARY_BLAS] / 2)
       break;
   }
   return 0;
@@ -44,7 +44,7 @@ static double account(const provider *p, int threads, const work_size *w, double
  * it. */
 static bool is_known_to_lose(const cpu_profile *cpu, int threads, const work_size *w) {
   gpu_profile last;
-  return savings[LIBRARY_BLAS][DEPTH_FULL] < doubt_after && w->members == 1 &&
+  return savings[DEPTH_FULL] < doubt_after && w->members == 1 &&
          calibration_last_gpu(&last, threads, w->precision) &&
          model_gpu(&last, w) > 2.5 * model_cpu(cpu, w);
 }
@@ -53,12 +53,11 @@ bool startup_is_repaid(const provider *p, int threads, const work_size *w, gpu_l
   static bool has_gone_over;
   const cpu_profile *cpu = calibration_cpu_so_far(p, threads, w->precision);
   if (!repaid[library] || !has_gone_over) {
-    const double saving = account(p, threads, w, savings[LIBRARY_BLAS], &cpu);
+    const double saving = account(p, threads, w, &cpu);
     if (!saving)
       return false;
-    const double solver_savings = savings[LIBRARY_SOLVER][DEPTH_FULL] +=
-        library == LIBRARY_SOLVER ? saving : 0;
-    const bool begins = savings[LIBRARY_BLAS][DEPTH_FULL] >= prices[LIBRARY_BLAS];
+    solver_savings += library == LIBRARY_SOLVER ? saving : 0;
+    const bool begins = savings[DEPTH_FULL] >= prices[LIBRARY_BLAS];
     repaid[LIBRARY_BLAS] |= begins && saving >= prices[LIBRARY_BLAS] - cpu_seconds_since_start;
     repaid[LIBRARY_SOLVER] |= repaid[LIBRARY_BLAS] && solver_savings >= prices[LIBRARY_SOLVER];
     if (!has_gone_over && begins && is_known_to_lose(cpu, threads, w)) {

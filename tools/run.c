@@ -23,8 +23,8 @@ static void append_to(const char *variable, const char *item) {
   free(value);
 }
 
-/* The loader splits LD_PRELOAD at spaces too, but its library path only at colons and semicolons.
- */
+/* The loader splits LD_PRELOAD at spaces too, but its library path only at
+ * colons and semicolons. */
 static void preload(void) {
   char *library = strdup(command_library());
   if (!library || strchr(library, ':') || (strchr(library, ' ') && strchr(library, ';')))

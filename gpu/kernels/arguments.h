@@ -1,8 +1,8 @@
 /* What the host and the built-in kernels agree on: block sizes and arguments. */
 #pragma once
 
-/* Block sizes. A block of the product is 2 x 2 groups of 32 threads, and a group is 8 x 4 threads.
- */
+/* Block sizes. A block of the product is 2 x 2 groups of 32 threads, and a group is 8
+ * x 4 threads. */
 enum {
   KERNEL_THREADS = 128,
   PRODUCT_REAL_ROWS = 128,

@@ -49,8 +49,8 @@ typedef double stored;
 typedef float stored;
 #endif
 
-/* Those instructions also serve single precision, faster than its own arithmetic and more exactly.
- */
+/* Those instructions also serve single precision, faster than its own arithmetic
+ * and more exactly. */
 #if MATRIX_CORES
 typedef double real;
 #else

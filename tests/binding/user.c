@@ -1,5 +1,5 @@
-/* A library that reaches dgemm_ in the way that a macro chooses. With -O2 the call is a tail call.
- */
+/* A library that reaches dgemm_ in the way that a macro chooses. With -O2 the call is
+ * a tail call. */
 typedef void *p;
 typedef void gemm(p, p, p, p, p, p, p, p, p, p, p, p, p);
 gemm dgemm_;

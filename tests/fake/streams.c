@@ -1,5 +1,5 @@
-/* Work runs only when someone asks about it, in a seeded order that respects nothing but the waits.
- */
+/* Work runs only when someone asks about it, in a seeded order that respects nothing
+ * but the waits. */
 #include "tests/fake/fake.h"
 #include "tools/problem/random.h"
 

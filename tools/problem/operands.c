@@ -63,8 +63,8 @@ static void fill_segments(int64_t begin, int64_t end, void *data) {
 
 void operands_fill(const operands *x) {
   const problem *p = x->problem;
-  /* A gemm with alpha 0 goes to the provider as it is, and OpenBLAS 0.3.26 then reads its factors.
-   */
+  /* A gemm with alpha 0 goes to the provider as it is, and OpenBLAS 0.3.26 then
+   * reads its factors. */
   const bool reads_factors = p->alpha != 0 || (problem_is(p, "gemm") && p->batching == SINGLE);
   for (int matrix = A; matrix < MATRICES; matrix++) {
     const storage s = problem_storage(p, matrix);
