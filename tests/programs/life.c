@@ -143,7 +143,7 @@ static void endurance(long calls) {
     FILE *file = fopen("/proc/self/statm", "r");
     require(file && fgets(text, sizeof text, file) && !fclose(file));
     void *driver = dlopen("libcuda.so.1", RTLD_LAZY), *context;
-    size_t unused, total;
+    size_t unused = 0, total;
     require(!((int (*)(void **, int))dlsym(driver, "cuDevicePrimaryCtxRetain"))(&context, 0) &&
             !((int (*)(void *))dlsym(driver, "cuCtxPushCurrent_v2"))(context) &&
             !((int (*)(size_t *, size_t *))dlsym(driver, "cuMemGetInfo_v2"))(&unused, &total) &&
