@@ -3,8 +3,10 @@
 
 #include <type_traits>
 
+template <class T> constexpr auto size = sizeof(T[1]);
+
 template <class A, class B>
-constexpr bool same = sizeof(A) == sizeof(B) && std::is_scalar_v<A> && !std::is_floating_point_v<A>;
+constexpr bool same = size<A> == size<B> && std::is_scalar_v<A> && !std::is_floating_point_v<A>;
 
 template <class R, class... Theirs, class... Ours>
 constexpr bool agree(R (*)(Theirs...), int (*)(Ours...)) {

@@ -2,8 +2,10 @@
 #include "gpu/vendor.h"
 #include "tests/abi/agree.hpp"
 
+// NOLINTBEGIN(*-reserved-identifier)
 #define __HIP_PLATFORM_AMD__
 #define __HIP_DISABLE_CPP_FUNCTIONS__
+// NOLINTEND(*-reserved-identifier)
 #include <hip/hip_runtime_api.h>
 
 #define X(field, cuda, hip, parameters) AGREE(hip, parameters)
