@@ -50,11 +50,11 @@ static decision weigh(const provider *p, int threads, const work_size *w, const 
   if (!repaid)
     return (decision){.reason = might_win ? REASON_START_NOT_REPAID : REASON_TOO_SMALL};
   const gpu_status status = gpu_start();
+  if (status != GPU_OK)
+    return (decision){.reason = status};
   estimate e;
-  if (status != GPU_OK || !estimate_both(p, threads, w, o, &e))
-    return (decision){.reason = (int)(status          ? status
-                                      : gpu_outlook() ? gpu_outlook()
-                                                      : GPU_NO_MEMORY)};
+  if (!estimate_both(p, threads, w, o, &e))
+    return (decision){.reason = (int)(gpu_outlook() ? gpu_outlook() : GPU_NO_MEMORY)};
   if (e.cpu <= tie * e.gpu)
     return (decision){.reason = REASON_TOO_SMALL};
   /* Callers that each have a core are faster side by side than queueing for one GPU. */
@@ -75,10 +75,11 @@ static int refusal(const provider *p, precision letter) {
 }
 
 decision decision_for_op(const provider *p, const op *o) {
-  const int refused = op_is_trivial(o) ? REASON_TRIVIAL
-                      : !fallback_can_run(p, o) && options.mode != MODE_CPU
-                          ? GPU_UNSUITED
-                          : refusal(p, o->precision);
+  if (op_is_trivial(o))
+    return (decision){.reason = REASON_TRIVIAL};
+  if (options.mode != MODE_CPU && !fallback_can_run(p, o))
+    return (decision){.reason = GPU_UNSUITED};
+  const int refused = refusal(p, o->precision);
   if (refused)
     return (decision){.reason = refused};
   if (options.mode == MODE_GPU)

@@ -63,7 +63,6 @@ static inline scalar scalar_of(precision p, double complex x) {
   return (scalar){.single = {(float)creal(x), (float)cimag(x)}};
 }
 
-static inline int64_t view_height(const view *v) { return v->trans ? v->cols : v->rows; }
 static inline int64_t view_width(const view *v) { return v->trans ? v->rows : v->cols; }
 
 /* Whether a triangular view is upper once `trans` is applied. */
