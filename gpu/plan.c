@@ -133,7 +133,7 @@ bool plan_next(const plan *p, plan_cursor *at, step *out) {
   o.b = view_tile(o.b, l, k, j, n);
   o.c = view_tile(o.c, i, m, j, n);
 
-  *out = (step){.op = o, .output = at->outputs - 1, .first = first, .last = last};
+  *out = (step){.op = o, .output = at->outputs - 1, .last = last};
   out->chain = p->op.kind == OP_SOLVE ? line_of(p, at) / max64(1, p->shares) : out->output;
   at->term++;
   return true;

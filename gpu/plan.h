@@ -34,7 +34,7 @@ typedef struct {
   op op;            /* never OP_RANK2. A shaped c may have any factors, as in gemmt */
   int64_t output;   /* the number of outputs before this one */
   int64_t chain;    /* a step uses the results of no steps but earlier ones of its chain */
-  bool first, last; /* of the steps of that output */
+  bool last; /* of the steps of that output */
 } step;
 
 /* A position in a plan. Zero is the start. */

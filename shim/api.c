@@ -61,7 +61,10 @@ int offblas_intercept(void) { return hook_stay(); }
 
 int offblas_forget_calibration(void) { return cache_clear() ? 0 : -1; }
 
-void offblas_keep_figures(void) { options.keeps_figures = true; }
+void offblas_keep_figures(void) {
+  options.keeps_figures = true;
+  entry_review_shortcuts();
+}
 
 static size_t write_into(char *text, size_t size, void write(FILE *)) {
   char *whole = NULL;

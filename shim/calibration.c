@@ -85,7 +85,7 @@ double calibration_seconds(const cpu_profile *cpu, int threads, const op *trial)
 
 const cpu_profile *calibration_cpu_so_far(const provider *p, int threads, precision letter) {
   for (int i = profile_count - 1; i >= 0; i--)
-    if (profiles[i].serial == p->serial && (!threads || profiles[i].threads == threads) &&
+    if (profiles[i].serial == p->serial && profiles[i].threads == threads &&
         profiles[i].precision == letter)
       return &profiles[i];
   return NULL;

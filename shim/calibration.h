@@ -11,8 +11,7 @@ void calibration_unlock(void);
 const cpu_profile *calibration_cpu(const provider *p, int threads, precision letter,
                                    cpu_depth depth);
 
-/* The best that is known of it without measuring, or NULL. 0 threads stands for any.
- * Needs no lock. */
+/* The best that is known of it without measuring, or NULL. Needs no lock. */
 const cpu_profile *calibration_cpu_so_far(const provider *p, int threads, precision letter);
 
 /* The profile of the GPU, which has been started. False if it could not be measured. */

@@ -57,11 +57,11 @@ static estimate measure(const cpu_profile *cpu, const gpu_profile *gpu, const op
                     calibration_seconds(NULL, cpu->threads, trial) / modelled.gpu};
 }
 
-estimate close_call_refine(const cpu_profile *cpu, const gpu_profile *gpu, const op *o,
-                           estimate modelled) {
-  /* How a provider copes with many small calls at once is hardest of all to foresee. */
+estimate close_call_estimate(const cpu_profile *cpu, const gpu_profile *gpu, const op *o,
+                             const work_size *w) {
+  const estimate modelled = {model_cpu(cpu, w), model_gpu(gpu, w)};
   const double ratio = o->batch > 1 ? 4 * close_ratio : close_ratio;
-  if (modelled.cpu > ratio * modelled.gpu || modelled.gpu > ratio * modelled.cpu)
+  if (modelled.cpu > ratio * modelled.gpu || modelled.gpu > model_cpu_at_worst(cpu, w))
     return modelled;
   const op trial = nearest_trial(o, gpu);
   const uint64_t key = calibration_shape(&trial) ^ cpu->key << 1;

@@ -8,9 +8,9 @@ typedef struct {
   double cpu, gpu;
 } estimate;
 
-/* Corrects the model's estimate by what was measured for the nearest shape. */
-estimate close_call_refine(const cpu_profile *cpu, const gpu_profile *gpu, const op *o,
-                           estimate modelled);
+/* The model's estimate, corrected by what was measured for the nearest shape. */
+estimate close_call_estimate(const cpu_profile *cpu, const gpu_profile *gpu, const op *o,
+                             const work_size *w);
 
 /* Part of what the GPU saves may be spent on such trials. */
 void close_call_earn(double seconds_saved);

@@ -15,11 +15,22 @@ static const double tie = 1.08;
 /* Nanoseconds of calls that have been given to the GPU and have not returned. */
 static _Atomic int64_t backlog;
 
-/* Decides without the lock, if even a fast GPU would plainly lose. */
-static bool is_hopeless(const provider *p, int threads, const work_size *w) {
+static _Atomic bool gpu_is_started;
+
+/* The shapes that were too small when this thread last weighed them. A loop of such calls then takes
+ * no lock and makes no system call, but now and then. */
+enum { VERDICTS = 16, VERDICT_USES = 32 };
+typedef struct {
+  uint64_t key;
+  int uses;
+} verdict;
+static _Thread_local verdict too_small[VERDICTS];
+
+/* Whether a fast GPU would beat the CPU: as it is expected to be, or at its worst. Needs no lock. */
+static bool might_win(const provider *p, int threads, const work_size *w, bool at_worst) {
   const gpu_profile hoped = model_hoped_gpu(threads);
   const cpu_profile *cpu = calibration_cpu_so_far(p, threads, w->precision);
-  return model_cpu(cpu, w) * (w->members > 1 ? 10 : 2) < model_gpu(&hoped, w);
+  return (at_worst ? model_cpu_at_worst(cpu, w) : model_cpu(cpu, w)) > model_gpu(&hoped, w);
 }
 
 static bool estimate_both(const provider *p, int threads, const work_size *w, const op *o,
@@ -29,8 +40,7 @@ static bool estimate_both(const provider *p, int threads, const work_size *w, co
   const cpu_profile *cpu = calibration_cpu(p, threads, w->precision, DEPTH_FULL);
   const bool known = cpu && calibration_gpu(&gpu, threads, w->precision);
   if (known) {
-    *out = (estimate){model_cpu(cpu, w), model_gpu(&gpu, w)};
-    *out = o ? close_call_refine(cpu, &gpu, o, *out) : *out;
+    *out = o ? close_call_estimate(cpu, &gpu, o, w) : (estimate){model_cpu(cpu, w), model_gpu(&gpu, w)};
     close_call_earn(out->cpu > out->gpu ? out->cpu - out->gpu : 0);
   }
   calibration_unlock();
@@ -39,19 +49,17 @@ static bool estimate_both(const provider *p, int threads, const work_size *w, co
 
 /* `o` is NULL for a LAPACK task. */
 static decision weigh(const provider *p, int threads, const work_size *w, const op *o) {
-  if (is_hopeless(p, threads, w))
+  if (!might_win(p, threads, w, gpu_is_started))
     return (decision){.reason = REASON_TOO_SMALL};
   calibration_lock();
   const bool repaid = startup_is_repaid(p, threads, w, o ? LIBRARY_BLAS : LIBRARY_SOLVER);
-  const gpu_profile hoped = model_hoped_gpu(threads);
-  const bool might_win =
-      model_cpu(calibration_cpu_so_far(p, threads, w->precision), w) > model_gpu(&hoped, w);
   calibration_unlock();
-  if (!repaid)
-    return (decision){.reason = might_win ? REASON_START_NOT_REPAID : REASON_TOO_SMALL};
+  if (!repaid) /* the CPU may have been measured meanwhile */
+    return (decision){.reason = might_win(p, threads, w, false) ? REASON_START_NOT_REPAID : REASON_TOO_SMALL};
   const gpu_status status = gpu_start();
   if (status != GPU_OK)
     return (decision){.reason = status};
+  gpu_is_started = true;
   estimate e;
   if (!estimate_both(p, threads, w, o, &e))
     return (decision){.reason = (int)(gpu_outlook() ? gpu_outlook() : GPU_NO_MEMORY)};
@@ -84,16 +92,16 @@ decision decision_for_op(const provider *p, const op *o) {
     return (decision){.reason = refused};
   if (options.mode == MODE_GPU)
     return (decision){.threads = threads_allowed(p)};
-  /* Asking for the thread count is a system call. The first rung runs on one core
-   * whatever that is. */
-  const cpu_profile *any = calibration_cpu_so_far(p, 0, o->precision);
-  const double one_core =
-      op_flops(o) * (any ? any->seconds[0] / any->flops[0] : 1 / MODEL_SLOWEST_RATE);
-  if (o->batch == 1 && 2 * one_core < model_hoped_gpu(1).latency)
+  const op outline = trial_resized(o, op_m(o), op_n(o), op_k(o), o->batch);
+  const uint64_t key = calibration_shape(&outline) + (p->serial << 16) + (uint64_t)provider_threads(p);
+  verdict *last = &too_small[(key >> 32) % VERDICTS];
+  if (last->key == key && last->uses++ < VERDICT_USES)
     return (decision){.reason = REASON_TOO_SMALL};
   const int threads = threads_allowed(p);
   const work_size w = model_op(o, threads);
-  return weigh(p, threads, &w, o);
+  const decision d = weigh(p, threads, &w, o);
+  *last = (verdict){.key = d.reason == REASON_TOO_SMALL ? key : 0};
+  return d;
 }
 
 decision decision_for_task(const provider *p, const task *t) {

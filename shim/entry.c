@@ -86,6 +86,15 @@ static void open_shortcut(binding *b) {
   provider_unlock();
 }
 
+void entry_review_shortcuts(void) {
+  argument sizes[4];
+  provider_lock();
+  for (binding *b = bindings; b < bindings + BINDINGS; b++)
+    if (b->shortcut.limit && b->serves)
+      b->shortcut.limit = shortcut_for(&signatures[b->symbol->signature], sizes);
+  provider_unlock();
+}
+
 void entry_resolve(binding *b) {
   entry_initialise();
   binding_resolve(b, *options.cpu_blas ? options.cpu_blas : NULL);

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-static const double call_overhead = 1e-7;
+static const double call_overhead = 1e-7, slowest_rate = 2e9, slowest_bandwidth = 1e9;
 
 /* Between two rungs, time follows a power of the flops. Beyond the ends it is proportional. */
 static double gemm_seconds(const cpu_profile *c, double flops) {
@@ -18,7 +18,7 @@ static double gemm_seconds(const cpu_profile *c, double flops) {
 
 double model_cpu(const cpu_profile *cpu, const work_size *w) {
   if (!cpu)
-    return w->members * w->flops / MODEL_SLOWEST_RATE;
+    return w->members * w->flops / slowest_rate;
   if (w->cpu_threads > 1) /* each member on one core, all sharing the memory */
     return w->members *
            ((w->flops * cpu->seconds[0] / cpu->flops[0] + call_overhead) / w->cpu_threads +
@@ -27,6 +27,15 @@ double model_cpu(const cpu_profile *cpu, const work_size *w) {
   const double edge = cbrt(w->flops / (precision_is_complex(w->precision) ? 8 : 2));
   const double more_bytes = fmax(0, w->bytes - 3 * edge * edge * precision_size(w->precision));
   return w->members * (gemm_seconds(cpu, w->flops) + more_bytes / cpu->bandwidth + call_overhead);
+}
+
+/* OpenBLAS runs some rank updates on one core, and substitutes at a few nanoseconds an element. How
+ * a provider copes with many small calls at once is hardest of all to foresee. */
+double model_cpu_at_worst(const cpu_profile *cpu, const work_size *w) {
+  if (!cpu || w->members > 1)
+    return 10 * model_cpu(cpu, w);
+  return fmax(2.5 * model_cpu(cpu, w),
+              w->flops * cpu->seconds[0] / cpu->flops[0] + w->bytes / slowest_bandwidth);
 }
 
 double model_gpu(const gpu_profile *gpu, const work_size *w) {

@@ -4,8 +4,6 @@
 #include "fallback/provider.h"
 #include "shim/task.h"
 
-#define MODEL_SLOWEST_RATE 2e9 /* flop/s */
-
 enum { CPU_RUNGS = 5 };
 
 /* How much is known of a CPU. Each depth costs more to measure, and only lowers the estimates. */
@@ -43,6 +41,9 @@ work_size model_task(const task *t);
 /* With no profile, the slowest CPU that is likely. */
 double model_cpu(const cpu_profile *cpu, const work_size *w);
 double model_gpu(const gpu_profile *gpu, const work_size *w);
+
+/* What a provider may take where it has no good path for a shape. Only a trial can tell. */
+double model_cpu_at_worst(const cpu_profile *cpu, const work_size *w);
 
 /* A fast GPU, for decisions that are made before the real one is started. */
 gpu_profile model_hoped_gpu(int threads);

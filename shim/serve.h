@@ -10,5 +10,5 @@ argument serve_level3(const binding *b, const call *c, thread_state *state);
 bool serve_lapack(const binding *b, const call *c, thread_state *state);
 bool serve_copy(const binding *b, const call *c);
 
-/* Whether the latest sizeable LAPACK call ran on the GPU. */
-bool serve_lapack_is_on_gpu(void);
+/* Says where a sizeable LAPACK call has just run. */
+void serve_copy_note_lapack(bool on_gpu);

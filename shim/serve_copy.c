@@ -13,7 +13,20 @@ typedef struct {
   const char *from;
   char *to;
   int64_t count, size, from_step, to_step;
+  struct {
+    _Alignas(64) _Atomic bool is_taken;
+  } parts[MOST_THREADS];
 } copy;
+
+static _Atomic bool lapack_is_on_gpu;
+
+/* The row that would continue this thread's transpose. After LAPACK, any may begin one. */
+static _Thread_local uintptr_t next_row;
+
+void serve_copy_note_lapack(bool on_gpu) {
+  lapack_is_on_gpu = on_gpu;
+  next_row = 0;
+}
 
 static inline void copy_elements(const copy *c, int64_t begin, int64_t end, size_t size) {
   const char *from = c->from;
@@ -22,9 +35,14 @@ static inline void copy_elements(const copy *c, int64_t begin, int64_t end, size
     memcpy(to + i * to_step, from + i * from_step, size);
 }
 
+/* Adjoining rows share cache lines, so a thread keeps to the same columns if it can. */
 static void copy_piece(job *j, int64_t piece) {
-  const copy *c = (const copy *)j;
-  const int64_t begin = c->count * piece / j->pieces, end = c->count * (piece + 1) / j->pieces;
+  static _Thread_local int64_t part;
+  copy *c = (copy *)j;
+  if (part >= j->pieces || atomic_exchange(&c->parts[part].is_taken, true))
+    for (part = piece; atomic_exchange(&c->parts[part].is_taken, true);)
+      part = (part + 1) % j->pieces;
+  const int64_t begin = c->count * part / j->pieces, end = c->count * (part + 1) / j->pieces;
   if (c->size == 4)
     copy_elements(c, begin, end, 4);
   else if (c->size == 8)
@@ -34,7 +52,6 @@ static void copy_piece(job *j, int64_t piece) {
 }
 
 bool serve_copy(const binding *b, const call *c) {
-  static _Thread_local uintptr_t expected;
   const int64_t size = precision_size(c->signature->precision);
   const int64_t count = call_integer(c, ARG_N),
                 steps[] = {call_integer(c, ARG_LDA), call_integer(c, ARG_LDB)};
@@ -51,11 +68,11 @@ bool serve_copy(const binding *b, const call *c) {
   /* Only in a run of adjoining rows, where the threads stay awake, and only while LAPACK's work is
    * on the GPU: otherwise the provider's threads are spinning on the same cores. */
   const uintptr_t strided = call_word(c, steps[0] > 1 ? ARG_A : ARG_B);
-  const bool is_in_run = strided == expected;
-  expected = strided + (uintptr_t)size;
+  const bool is_in_run = !next_row || strided == next_row;
+  next_row = strided + (uintptr_t)size;
   const bool overlaps = work.from < work.to + (count - 1) * work.to_step + size &&
                         work.to < work.from + (count - 1) * work.from_step + size;
-  const int threads = is_in_run && !overlaps && serve_lapack_is_on_gpu()
+  const int threads = is_in_run && !overlaps && lapack_is_on_gpu
                           ? (int)min64(threads_allowed(b->provider), MOST_THREADS)
                           : 0;
   if (threads < FEWEST_THREADS)

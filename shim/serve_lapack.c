@@ -10,10 +10,6 @@
 
 static const argument lengths[] = {ARG_LWORK, ARG_LRWORK, ARG_LIWORK};
 
-static _Atomic bool is_on_gpu;
-
-bool serve_lapack_is_on_gpu(void) { return is_on_gpu; }
-
 /* Whether the workspaces are as long as LAPACK documents. */
 static bool has_workspace(const call *c, const task *t) {
   int64_t least[3];
@@ -104,17 +100,19 @@ bool serve_lapack(const binding *b, const call *c, thread_state *state) {
   const decision d = decision_for_task(b->provider, &t);
   entry.reason = d.reason ? d.reason : (int)try_gpu(b, c, &t, d.threads, &entry);
   decision_end(&d);
-  cpu_is_inside = false; /* on the CPU, its level-3 calls may still be offloaded */
+  /* On the CPU its level-3 calls may still be offloaded, unless even the whole is too small. */
+  cpu_is_inside = entry.reason == REASON_TOO_SMALL;
   entry.on_gpu = entry.reason == REASON_NONE;
   entry.cpu_seconds = d.cpu_seconds;
   if (entry.flops > 1e7)
-    is_on_gpu = entry.on_gpu;
+    serve_copy_note_lapack(entry.on_gpu);
   if (!entry.on_gpu) {
     const signature *outer = forwarding;
     forwarding = c->signature;
     forward_call(b, c, state);
     forwarding = outer;
   }
+  cpu_is_inside = false;
   entry.nanoseconds = clock_nanoseconds() - began;
   tally_add(&entry);
   return true;

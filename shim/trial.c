@@ -3,7 +3,7 @@
 #include "gpu/crew.h"
 #include "shim/cpu.h"
 
-#include <math.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 
 enum { FILL_PIECE = 2 << 20, FEWEST_RUNS = 3, MOST_RUNS = 40 };
@@ -104,25 +104,30 @@ double trial_least_seconds(bool on_cpu, const op *o, int threads) {
              : 5e-4;
 }
 
+static int ascending(const void *a, const void *b) {
+  return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
 double trial_run(const provider *p, op o, int threads) {
   scratch s;
   if (!furnish(&o, &s, threads))
     return 0;
   const double enough = trial_least_seconds(p != NULL, &o, threads);
-  double best = INFINITY, total = 0;
-  for (int runs = 0; runs < FEWEST_RUNS || (total < enough && runs < MOST_RUNS); runs++) {
-    gpu_outcome outcome = {.status = GPU_OK};
+  gpu_outcome outcome = {.status = GPU_OK};
+  double runs[MOST_RUNS], total = 0;
+  int count = 0;
+  while (outcome.status == GPU_OK && count < MOST_RUNS &&
+         (count < FEWEST_RUNS ? total < too_slow_to_repeat : total < enough)) {
     const double began = clock_seconds();
     if (p)
       cpu_run(p, &o, 1, threads);
     else
       gpu_run(&o, threads, &outcome);
-    const double seconds = clock_seconds() - began;
-    best = outcome.status == GPU_OK ? fmin(best, seconds) : 0;
-    total += runs ? seconds : 0;
-    if (!best || (runs && best > too_slow_to_repeat))
-      break;
+    runs[count] = clock_seconds() - began;
+    total += count ? runs[count] : 0;
+    count++;
   }
   munmap(s.memory, (size_t)s.bytes);
-  return best;
+  qsort(runs, (size_t)count, sizeof *runs, ascending);
+  return outcome.status == GPU_OK ? runs[(count - 1) / 3] : 0;
 }

@@ -151,6 +151,19 @@ def test_the_report_as_a_table_and_when_nothing_was_seen(tmp_path):
     assert (tmp_path / f"{moved.stdout.strip()}.json").exists()
 
 
+@pytest.mark.parametrize("mode", ["auto", "cpu"])
+def test_figures_can_be_asked_for_after_the_first_call(mode):
+    script = """
+import ctypes, numpy as np
+a, text, library = np.ones((9, 9)), ctypes.create_string_buffer(9999), ctypes.CDLL(None)
+a.dot(a)
+library.offblas_keep_figures()
+a.dot(a)
+library.offblas_report(text, ctypes.c_size_t(len(text)))
+print(text.value.decode())"""
+    assert json.loads(python(script, mode=mode, OFFBLAS_REPORT=None).stdout)["cpu_calls"] == 1
+
+
 def test_a_programs_name_stays_text_in_the_report(tmp_path):
     name = 'a"b\\c\n'
     (tmp_path / name).symlink_to("/bin/true")

@@ -81,15 +81,19 @@ for dtype in 'dD':
     assert python(script).offloaded("zpotrf") == 2
 
 
-def netlib_cases(letter, suite):
-    """The tester's own input: only the paths that we take, and on the fake only a few sizes."""
+def netlib_cases(letter, suite, every_path):
+    """The tester's own input, with its last block size: the GPU's routines use none."""
     lines = (DEBIAN / "lapack" / suite.replace("?", letter)).read_text().splitlines()
-    if suite == "?test.in":
-        lines = [x for x in lines if not re.match(r"[SDCZ](?!GE|PO|TR|QR)[A-Z][A-Z0-9]\b", x)]
+    count = next(i for i, line in enumerate(lines) if "Values of NB" in line) - 1
+    lines[count] = "1"
+    for i in range(count + 1, len(lines)):
+        if not re.search("Values of N(B|X|RHS)", lines[i]):
+            break
+        lines[i] = lines[i].split()[4]
+    if not every_path:
+        lines = [x for x in lines if not re.match(r"[SDCZ](?!GE|PO|TR|QR|EP|VD)\w\w\b", x)]
     if not REAL_GPU and suite != "?test.in":
         lines[1] = "5" + lines[1].lstrip("0123456789")
-    if suite == "svd.in":  # the other block sizes only concern the CPU's routines
-        lines[4] = "1" + lines[4].lstrip("0123456789")
     return "\n".join(lines) + "\n"
 
 
@@ -101,18 +105,22 @@ def failures(text):
 
 @pytest.mark.parametrize("letter", "sdcz")
 @pytest.mark.parametrize(
-    ("program", "suite", "routine"),
+    ("vendor", "program", "suite", "routine"),
     [
-        ("xlintst", "?test.in", "getrf"),
-        ("xeigtst", "sep.in", "??evd"),
-        ("xeigtst", "svd.in", "gesdd"),
+        ("cuda", "xlintst", "?test.in", "getrf"),
+        ("cuda", "xeigtst", "sep.in", "??evd"),
+        ("cuda", "xeigtst", "svd.in", "gesdd"),
+        ("hip", "xlintst", "?test.in", "getrf"),
+        ("hip", "xeigtst", "sep.in", "??evd"),
     ],
 )
-def test_netlib(program, suite, routine, letter):
+def test_netlib(vendor, program, suite, routine, letter):
     # The testers keep their matrices on the stack.
     command = ["prlimit", "--stack=unlimited", DEBIAN / "lapack" / (program + letter)]
-    options = {"stdin": netlib_cases(letter, suite), "LD_LIBRARY_PATH": REFERENCE}
-    before, after = run(*command, preload=False, **options), run(*command, **options)
+    cases = netlib_cases(letter, suite, every_path=REAL_GPU and vendor == "cuda")
+    options = {"stdin": cases, "LD_LIBRARY_PATH": REFERENCE}
+    before = run(*command, preload=False, **options)
+    after = run(*command, **options, **VENDORS[vendor])
     assert "End of tests" in after.stdout
     known = failures(before.stdout)
     assert all(count <= known.get(name, 0) for name, count in failures(after.stdout).items()), (

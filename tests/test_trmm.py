@@ -88,9 +88,10 @@ def test_skinny():
 
 
 @pytest.mark.parametrize("n", [2049, 4097])
-def test_offsets_past_2_to_the_31_and_32(n):
+@pytest.mark.parametrize("kernels", ["auto", "builtin"] if REAL_GPU else ["auto"])
+def test_offsets_past_2_to_the_31_and_32(n, kernels):
     shape = {"routine": "strmm", **LEFT, "n": n, "ldc": n}
-    check_rows([{**shape, ld: 1048600} for ld in ("lda", "ldb", "ldc")])
+    check_rows([{**shape, ld: 1048600} for ld in ("lda", "ldb", "ldc")], OFFBLAS_KERNELS=kernels)
 
 
 def test_grid_limits(backend):
@@ -124,8 +125,9 @@ def test_leading_dimensions_past_2_to_the_31(backend):
     ],
     ids=lambda shape: f"{shape['m']}x{shape['n']}",
 )
-def test_stress(shape):
-    check_rows([{"routine": "strmm", "interface": "cblas64", **shape}])
+@pytest.mark.parametrize("kernels", ["auto", "builtin"])
+def test_stress(shape, kernels):
+    check_rows([{"routine": "strmm", "interface": "cblas64", **shape}], OFFBLAS_KERNELS=kernels)
 
 
 @pytest.mark.parametrize("device", range(1 if REAL_GPU else 4))

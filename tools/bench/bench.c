@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { GPU_SIDE = 1, CPU_SIDE = 2 };
+enum { GPU_SIDE = 1, CPU_SIDE = 2, MOST_ROUNDS = 3 };
 
 /* Known for a precision once it is first needed. */
 typedef struct {
@@ -49,11 +49,9 @@ static int column_of(results *table, const char *label) {
   return column;
 }
 
-/* Returns whether every library that has the routine gave the right result. */
+/* Keeps each column's best. Returns whether every library with the routine gave the right result. */
 static bool run_row(bench_request *r, results *table, limits *l, const problem *p, timing *best) {
   bool right = true;
-  for (int column = 0; column < MOST_CONTESTANTS; column++)
-    best[column] = (timing){.ending = LACKS_ROUTINE};
   for (int i = 0; i < r->contestant_count; i++) {
     timing *so_far = &best[column_of(table, r->contestants[i].label)];
     double patience = so_far->ending == TIMED ? 1.15 * so_far->seconds : INFINITY;
@@ -77,6 +75,11 @@ static bool run_row(bench_request *r, results *table, limits *l, const problem *
   return right;
 }
 
+/* One side's time for a short call varies by more than this, so all three are then timed again. */
+static bool is_in_doubt(const timing *best) {
+  return best->seconds > 1.15 * fmin(best[GPU_SIDE].seconds, best[CPU_SIDE].seconds);
+}
+
 int command_bench(int count, char **arguments) {
   static bench_request r;
   bench_request_read(&r, count, arguments);
@@ -90,10 +93,15 @@ int command_bench(int count, char **arguments) {
     const problem *p = &r.workload.problems[i];
     limits *l = &known[problem_is_double(p) + 2 * problem_is_complex(p)];
     const double floor = floor_of(&r, l, p);
-    timing best[MOST_CONTESTANTS] = {0};
+    timing best[MOST_CONTESTANTS];
+    for (int column = 0; column < MOST_CONTESTANTS; column++)
+      best[column] = (timing){.ending = LACKS_ROUTINE};
     if (shows_progress)
       fprintf(stderr, "timing %zu of %zu\r", i + 1, r.workload.count);
-    right &= run_row(&r, &table, l, p, best);
+    int rounds = 0;
+    do
+      right &= run_row(&r, &table, l, p, best);
+    while (r.decisions && ++rounds < MOST_ROUNDS && is_in_doubt(best));
     if (shows_progress)
       fputs("\033[K", stderr);
     if (!i)

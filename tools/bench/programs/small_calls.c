@@ -1,5 +1,5 @@
 /* Prints the nanoseconds that a 4 x 4 dgemm takes on each of N threads, to compare with and without
- * preloading. Usage: small_calls N */
+ * preloading. With 0 threads it makes one call and ends. Usage: small_calls N */
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,11 +11,16 @@ void dgemm_(const char *, const char *, const int *, const int *, const int *, c
 int main(int count, char **arguments) {
   enum { ROUNDS = 60, CALLS = 20000 };
   const int threads = count > 1 ? (int)strtol(arguments[1], NULL, 10) : 1;
+  const int n = 4;
+  const double a[16] = {1}, one = 1, zero = 0;
   double sum = 0;
+  if (!threads) {
+    dgemm_("N", "N", &n, &n, &n, &one, a, &n, a, &n, &zero, (double[16]){0}, &n);
+    return 0;
+  }
 #pragma omp parallel num_threads(threads) reduction(+ : sum)
   {
-    const int n = 4;
-    double a[16] = {1}, c[16], one = 1, zero = 0, best = 1;
+    double c[16], best = 1;
     for (int round = 0; round < ROUNDS; round++) {
 #pragma omp barrier
       const double began = omp_get_wtime();

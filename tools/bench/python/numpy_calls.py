@@ -1,100 +1,151 @@
-"""Times NumPy's products and solvers with OffBLAS held to the CPU, and then left to choose.
+"""Times NumPy's and SciPy's calls on the CPU, under OffBLAS, and in CuPy with its copies.
 
-Usage: numpy_calls.py LIBRARY SIZE[,SIZE]... [CASE]...
-"Inside" is the time in the named BLAS or LAPACK routine, copies to and from the GPU included.
+Usage: numpy_calls.py LIBRARY SIZE[,SIZE]... PRECISIONS numpy|scipy|CASE...
+PRECISIONS are letters of sdcz. "Inside" is the time in the named routine, copies to and from the
+GPU included. > marks a CPU that was not timed, since it took longer for a smaller size.
 """
 
 import ctypes
+import importlib
+import importlib.util
 import json
 import os
+import signal
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable
-from typing import Any
+from functools import lru_cache
+from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.linalg
+from cases import CASES, NUMPY, SCIPY, matrices, spelled
 
-# Each case takes a general matrix and a positive definite one.
-CASES: dict[str, tuple[str, Callable[[Any, Any], Any]]] = {
-    "matmul": ("dgemm", lambda a, s: a @ s),
-    "lu": ("dgetrf", lambda a, s: scipy.linalg.lu_factor(a, check_finite=False)),
-    "solve": ("dgesv", lambda a, s: np.linalg.solve(a, s[0])),
-    "cholesky": ("dpotrf", lambda a, s: np.linalg.cholesky(s)),
-    "inv": ("dgesv", lambda a, s: np.linalg.inv(a)),
-    "qr": ("dgeqrf", lambda a, s: np.linalg.qr(a)),
-    "eigh": ("dsyevd", lambda a, s: np.linalg.eigh(s)),
-    "svd": ("dgesdd", lambda a, s: np.linalg.svd(a)),
-}
-LEAST_SECONDS = 0.1
-LONG_SECONDS = 0.7  # a call this long is timed once
+TURN_SECONDS = 0.03  # the sides take turns, and each keeps its best median
+LONG_SECONDS = 0.15  # a call this long gets one turn
+FIGURES_FROM = 1500  # keeping figures costs time, which smaller sizes would show
+CPU_UP_TO = 4096
 
 
-def figures(routine: str) -> tuple[float, int]:
-    """The seconds spent in a routine so far, and its calls on the GPU."""
-    text = ctypes.create_string_buffer(1 << 16)
+class Timing(NamedTuple):
+    seconds: float
+    inside: float
+    on_gpu: bool
+
+
+def seconds_in(routine: str) -> float:
+    text = ctypes.create_string_buffer(1 << 18)
     ctypes.CDLL(None).offblas_report(text, ctypes.c_size_t(len(text)))
     entry = json.loads(text.value)["routines"].get(routine, {})
-    return entry.get("cpu_seconds", 0) + entry.get("gpu_seconds", 0), entry.get("gpu_calls", 0)
+    return float(entry.get("cpu_seconds", 0) + entry.get("gpu_seconds", 0))
 
 
-def measure(case: str, a: Any, s: Any) -> tuple[float, float, bool]:
-    """The median time of the call and of the routine inside it, and whether the GPU ran it."""
-    routine, call = CASES[case]
-    runs: list[tuple[float, float]] = []
-    on_gpu = False
-    while len(runs) < 4 or (sum(total for total, _ in runs[1:]) < LEAST_SECONDS and len(runs) < 40):
-        inside, gpu_calls = figures(routine)
-        began = time.perf_counter()
-        result = call(a, s)
-        total = time.perf_counter() - began
-        del result
-        runs.append((total, figures(routine)[0] - inside))
-        on_gpu = figures(routine)[1] > gpu_calls
-        if total > LONG_SECONDS and (len(runs) > 1 or not on_gpu):
-            break
-    totals, insides = zip(*(runs[1:] or runs), strict=True)
-    return statistics.median(totals), statistics.median(insides), on_gpu
+def time_once(side: str, case: str, letter: str, a: Any, s: Any) -> Timing:
+    name, call = CASES[case]
+    offblas, routine = ctypes.CDLL(None), letter + spelled(name, a.dtype)
+    watched = len(a) >= FIGURES_FROM
+    if watched:
+        offblas.offblas_keep_figures()
+    inside, gpu_calls = watched and seconds_in(routine), offblas.offblas_gpu_calls()
+    began = time.perf_counter()
+    if side == "cupy":
+        cupy = importlib.import_module("cupy")
+        first = s if case in ("cholesky", "eigh") else a
+        on_device = cupy.asarray(first)
+        second = cupy.asarray(s if "matmul" in case else s[:1]) if first is a else on_device
+        _result = call(cupy, on_device, second).get()
+    else:
+        _result = call(np, a, s)
+    seconds = time.perf_counter() - began
+    inside = watched and seconds_in(routine) - inside
+    return Timing(seconds, inside, offblas.offblas_gpu_calls() > gpu_calls)
 
 
-def matrices(n: int) -> tuple[Any, Any]:
-    a = np.random.default_rng(n).random((n, n)) - 0.5
-    return a, a + a.T + n * np.eye(n)
+def take_turn(*request: Any) -> Timing:
+    """The first call warms up, unless it is long and on the CPU."""
+    first, runs = time_once(*request), list[Timing]()
+    if first.seconds > LONG_SECONDS and request[0] == "cpu":
+        return first
+    began = time.perf_counter()
+    while time.perf_counter() - began < (TURN_SECONDS if len(runs) > 2 else LONG_SECONDS):
+        runs.append(time_once(*request))
+    return statistics.median_low(runs)
 
 
-def work(sizes: list[int], cases: list[str]) -> None:
-    ctypes.CDLL(None).offblas_keep_figures()
-    deadline = time.monotonic() + (10 if os.environ["OFFBLAS_MODE"] == "auto" else 0)
-    while not figures("dsyevd")[1] and time.monotonic() < deadline:
-        np.linalg.eigh(matrices(3000)[1])  # until starting the GPU has been repaid
-    for n in sizes:
-        a, s = matrices(n)
-        for case in cases:
-            print(json.dumps([case, n, *measure(case, a, s)]), flush=True)
+def work(side: str) -> None:
+    operands = lru_cache(1)(matrices)
+    deadline = time.monotonic() + (10 if side == "auto" else 0)
+    while not ctypes.CDLL(None).offblas_gpu_calls() and time.monotonic() < deadline:
+        np.linalg.eigh(operands(3500, "d")[1])  # until starting the GPU has been repaid
+    for line in sys.stdin:
+        case, n, letter = json.loads(line)
+        print(json.dumps(take_turn(side, case, letter, *operands(n, letter))), flush=True)
 
 
-def main(library: str, sizes: str, *cases: str) -> None:
-    sides = []
-    for mode in ("cpu", "auto"):
-        environment = os.environ | {"LD_PRELOAD": os.path.abspath(library), "OFFBLAS_MODE": mode}
-        command = [sys.executable, __file__, "--work", sizes, *(cases or CASES)]
-        lines = subprocess.check_output(command, env=environment, text=True).splitlines()
-        sides.append([json.loads(line) for line in lines])
-    print(f"{'case':9}{'n':>6}{'CPU ms':>10}{'ours ms':>10}{'ratio':>7}  on   inside")
-    for (case, n, cpu, cpu_in, _), (_, _, ours, ours_in, on_gpu) in zip(*sides, strict=True):
+class Side:
+    """A process that is stopped between its turns, so that its spinning threads disturb no other."""
+
+    def __init__(self, library: str, name: str) -> None:
+        mode = "auto" if name == "auto" else "cpu"
+        self.process = subprocess.Popen(
+            ["setpriv", "--pdeathsig=KILL", sys.executable, __file__, "--work", name],
+            env=os.environ | {"LD_PRELOAD": os.path.abspath(library), "OFFBLAS_MODE": mode},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        self.time("matmul", 8, "d")
+
+    def time(self, *request: Any) -> Timing:
+        assert self.process.stdin
+        assert self.process.stdout
+        self.process.send_signal(signal.SIGCONT)
+        print(json.dumps(request), file=self.process.stdin, flush=True)
+        answer = self.process.stdout.readline()
+        if not answer:
+            sys.exit(f"{request} failed")
+        self.process.send_signal(signal.SIGSTOP)
+        return Timing(*json.loads(answer))
+
+
+def cells(theirs: float, ours: float, mark: str = "") -> str:
+    """Their milliseconds, and the ratio to ours."""
+    return f"{f'{mark}{theirs * 1e3:.2f}':>10}{theirs / ours:7.2f}" if theirs and ours else " " * 17
+
+
+def main(library: str, sizes: list[int], letters: str, cases: list[str]) -> None:
+    ours, cpu = Side(library, "auto"), Side(library, "cpu")
+    has_cupy = importlib.util.find_spec("cupy") and set(cases) & set(NUMPY)
+    cupy = Side(library, "cupy") if has_cupy else None
+    print(f"{'case':15}{'n':>6}{'ours ms':>10}  on{'CPU ms':>10}  ratio{'CuPy ms':>10}  ratio", end="")
+    print(f"{'inside':>10}{'CPU ms':>10}  ratio")
+    before: dict[str, Timing] = {}
+    for letter, n, case in product(letters, sorted(sizes), cases):
+        mine, theirs = ours.time(case, n, letter), before.get(letter + case)
+        mark = ">" if theirs and n > CPU_UP_TO and theirs.seconds > mine.seconds else ""
+        theirs = theirs if theirs and mark else cpu.time(case, n, letter)
+        for _ in range(2 if theirs.seconds < LONG_SECONDS and not mark else 0):
+            mine = min(mine, ours.time(case, n, letter))
+            theirs = min(theirs, cpu.time(case, n, letter))
+        before[letter + case] = theirs
+        compared = case in NUMPY and (case == "matmul" or n <= CPU_UP_TO) and n >= 1024
+        peer = cupy.time(case, n, letter).seconds if cupy and compared else 0
         print(
-            f"{case:9}{n:6}{cpu * 1e3:10.2f}{ours * 1e3:10.2f}{cpu / ours:7.2f}  "
-            f"{'GPU' if on_gpu else 'CPU'}  {CASES[case][0]:7}"
-            f"{cpu_in * 1e3:10.2f}{ours_in * 1e3:9.2f}{cpu_in / max(ours_in, 1e-6):7.2f}"
+            f"{letter} {case:13}{n:6}{mine.seconds * 1e3:10.2f} {'GPU' if mine.on_gpu else 'CPU'}"
+            f"{cells(theirs.seconds, mine.seconds, mark)}{cells(peer, mine.seconds)}"
+            f"{f'{mine.inside * 1e3:.2f}' if mine.inside else '':>10}"
+            f"{cells(theirs.inside, mine.inside, mark)}".rstrip(),
+            flush=True,
         )
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 3 or not set(sys.argv[3:]) <= set(CASES):
-        sys.exit(f"{__doc__}Cases: {' '.join(CASES)}")
-    if sys.argv[1] == "--work":
-        work([int(size) for size in sys.argv[2].split(",")], sys.argv[3:])
+    groups = {"numpy": list(NUMPY), "scipy": list(SCIPY)}
+    chosen = [case for word in sys.argv[4:] for case in groups.get(word, [word])]
+    if sys.argv[1:2] == ["--work"]:
+        work(sys.argv[2])
+    elif chosen and set(chosen) <= set(CASES) and set(sys.argv[3]) <= set("sdcz"):
+        main(sys.argv[1], [int(size) for size in sys.argv[2].split(",")], sys.argv[3], chosen)
     else:
-        main(*sys.argv[1:])
+        sys.exit(f"{__doc__}Cases: {' '.join(CASES)}")

@@ -1,6 +1,7 @@
 """Times whole programs, start-up included, without OffBLAS and with it.
 
-Usage: programs.py LIBRARY [NAME | EXECUTABLE]...
+Usage: programs.py LIBRARY [NAME | COMMAND]...
+A short program runs several times, and its best time counts.
 """
 
 import json
@@ -53,22 +54,25 @@ def measure(command: list[str], settings: dict[str, str]) -> tuple[float, float]
     return time.perf_counter() - began, usage.ru_maxrss / 1024
 
 
+def command_for(name: str) -> list[str]:
+    return [sys.executable, "-c", PREAMBLE + PROGRAMS[name]] if name in PROGRAMS else name.split()
+
+
 def main(library: str, *names: str) -> None:
     print(f"{'program':18}{'CPU s':>8}{'ours s':>8}{'ratio':>7}{'more MiB':>9}  in BLAS: GPU, CPU")
     for name in names or PROGRAMS:
-        command = [sys.executable, "-c", PREAMBLE + PROGRAMS[name]] if name in PROGRAMS else [name]
-        preload = {"LD_PRELOAD": os.path.abspath(library)}
+        command, preload = command_for(name), {"LD_PRELOAD": os.path.abspath(library)}
         with tempfile.NamedTemporaryFile("r") as file:
             # The report costs time on each call, which only the small calls would show.
             report = {} if name == "small-calls" else {"OFFBLAS_REPORT": file.name}
             sides = [[measure(command, settings)] for settings in ({}, preload | report)]
-            while sum(seconds for seconds, _ in sides[0]) < 1.5:
+            while sum(seconds for seconds, _ in sides[0]) < 2.5 and len(sides[0]) < 100:
                 for runs, settings in zip(sides, ({}, preload), strict=True):
                     runs.append(measure(command, settings))
             figures = json.loads(file.read() or "{}")
         (cpu, memory), (ours, our_memory) = map(min, sides)
         print(
-            f"{Path(name).name:18}{cpu:8.3f}{ours:8.3f}{cpu / ours:7.2f}"
+            f"{Path(name).name:18}{cpu:8.4f}{ours:8.4f}{cpu / ours:7.2f}"
             f"{our_memory - memory:9.1f}  "
             f"{figures.get('gpu_seconds', 0):.2f}, {figures.get('cpu_seconds', 0):.2f}",
             flush=True,
