@@ -123,6 +123,7 @@ int provider_bits(provider *p) {
   if (!p->bits) {
     const int bits = probe_bits(p);
     void *thread_limit = find_thread_limit(&p->object), *routines[CPU_ROUTINES][PRECISIONS];
+    void *pool = object_lookup(&p->object, "gotoblas_pthread", true);
     /* A LAPACK's speed is that of the BLAS which it names. */
     const bool is_lapack_only = !spelled_function(&p->object, p->spelling, "dgemm");
     for (cpu_routine r = 0; r < CPU_ROUTINES; r++)
@@ -135,6 +136,7 @@ int provider_bits(provider *p) {
     if (!p->bits) {
       memcpy((void *)p->routines, (const void *)routines, sizeof routines);
       p->thread_limit = (int (*)(void))thread_limit;
+      p->thread_pool = (thread_pool)pool;
       p->bits = bits;
     }
     provider_unlock();

@@ -21,6 +21,10 @@ typedef enum {
   CPU_ROUTINES
 } cpu_routine;
 
+/* OpenBLAS's gotoblas_pthread: calls a function on so many of its threads, the caller being the
+ * first, with arguments `stride` bytes apart, and waits for them all. */
+typedef int (*thread_pool)(int threads, void (*function)(void *), void *arguments, int stride);
+
 typedef struct {
   object object;
   int spelling;
@@ -28,6 +32,7 @@ typedef struct {
   _Atomic int bits; /* of an integer, once probed; -1 if that failed */
   void *routines[CPU_ROUTINES][PRECISIONS];
   int (*thread_limit)(void);
+  thread_pool thread_pool;
 } provider;
 
 /* Finds or makes the entry. NULL if there are too many. */

@@ -2,6 +2,7 @@
 #include "gpu/clock.h"
 #include "gpu/seats.h"
 #include "gpu/tuning.h"
+#include "shim/op.h"
 
 #include <immintrin.h>
 #include <limits.h>
@@ -12,7 +13,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { QUEUE = 2 * JOB_MOST_PIECES, MOST_WORKERS = 32, SPINS_TO_A_YIELD = 24 };
+enum { QUEUE = 2 * JOB_MOST_PIECES, SPINS_TO_A_YIELD = 2000 };
 
 /* Each piece has a ticket. Tickets only grow, so whoever claims one has read a job that still
  * lives. */
@@ -24,13 +25,19 @@ typedef struct {
 
 static struct {
   queue lanes[LANES];
-  pthread_mutex_t lock;    /* for posting and for growing the crew */
-  _Atomic int allowed;     /* workers with a lower number may work */
+  pthread_mutex_t lock; /* for posting and for growing the crew */
+  _Atomic int allowed;  /* how many may work, guests included */
+  _Atomic int guests;
   _Atomic int calls;       /* between crew_begin and crew_end */
   _Atomic uint32_t asleep; /* a bit for each worker */
   _Atomic uint32_t alarm;  /* the futex */
   int workers;
 } crew;
+
+static _Thread_local unsigned spins; /* since this thread last had something to do */
+
+/* Workers with a lower number may work. */
+static int places(void) { return (int)max64(0, crew.allowed - crew.guests); }
 
 static bool run_one(lane l) {
   queue *q = &crew.lanes[l];
@@ -40,15 +47,18 @@ static bool run_one(lane l) {
     if (atomic_compare_exchange_weak(&q->claimed, &ticket, ticket + 1)) {
       j->run(j, ticket - j->first_ticket);
       atomic_fetch_add(&j->finished, 1);
+      spins = 0;
       return true;
     }
   }
   return false;
 }
 
-static bool run_any(lane favourite) {
+static bool run_copy(lane favourite) {
   return run_one(favourite) || run_one(LANE_IN) || run_one(LANE_OUT) || run_one(LANE_SPARE);
 }
+
+static bool run_any(lane favourite) { return run_copy(favourite) || run_one(LANE_PROVIDER); }
 
 static bool has_work(void) {
   for (lane l = 0; l < LANES; l++)
@@ -59,7 +69,7 @@ static bool has_work(void) {
 
 /* Wakes two sleepers, each of which wakes two more: one thread would take too long over all. */
 static void wake_some(void) {
-  const uint32_t sleepers = crew.asleep & (uint32_t)((1ULL << crew.allowed) - 1);
+  const uint32_t sleepers = crew.asleep & (uint32_t)((1ULL << places()) - 1);
   const uint32_t after_one = sleepers & (sleepers - 1),
                  wanted = sleepers ^ (after_one & (after_one - 1));
   if (!wanted)
@@ -73,7 +83,7 @@ static void sleep_until_woken(int number) {
   const uint32_t bit = 1U << number;
   crew.asleep |= bit;
   for (uint32_t alarm = crew.alarm; crew.asleep & bit; alarm = crew.alarm) {
-    if (number < crew.allowed && has_work())
+    if (number < places() && has_work())
       crew.asleep &= ~bit;
     else
       syscall(SYS_futex, &crew.alarm, FUTEX_WAIT_BITSET_PRIVATE, alarm, NULL, NULL, bit);
@@ -81,10 +91,10 @@ static void sleep_until_woken(int number) {
   wake_some();
 }
 
-/* OpenBLAS's threads spin after each of its calls, and cores may be fewer than threads. Without the
- * yield, whoever holds a piece could wait milliseconds behind one of ours that is only spinning. */
+/* Cores may be fewer than threads, and whoever holds a piece could wait milliseconds behind one of
+ * ours that is only spinning. But a yield to a stranger that spins costs as much, so it comes late.
+ */
 static void relax(void) {
-  static _Thread_local unsigned spins;
   _mm_pause();
   if (++spins % SPINS_TO_A_YIELD == 0)
     sched_yield();
@@ -96,13 +106,13 @@ static void *work(void *argument) {
   int seat = -1;
   for (int64_t idle_since = 0;;) {
     seats_take(&seat);
-    if (number < crew.allowed && run_any(number % LANES)) {
+    if (number < places() && run_any(number % LANE_PROVIDER)) {
       idle_since = 0;
       continue;
     }
     const int64_t now = clock_nanoseconds();
     idle_since = idle_since ? idle_since : now;
-    if (number < crew.allowed &&
+    if (number < places() &&
         now - idle_since < (crew.calls ? tuning.spin_busy : tuning.spin_idle)) {
       relax();
     } else {
@@ -112,6 +122,24 @@ static void *work(void *argument) {
     }
   }
   return NULL;
+}
+
+void crew_visit(int number, const _Atomic bool *is_over) {
+  int seat = -1;
+  crew.guests++;
+  for (int64_t busy_at = clock_nanoseconds(); !*is_over;) {
+    seats_take(&seat);
+    if (run_copy(number % LANE_PROVIDER))
+      busy_at = clock_nanoseconds();
+    else if (clock_nanoseconds() - busy_at < tuning.spin_guest)
+      relax();
+    else
+      break;
+  }
+  seats_leave(&seat);
+  crew.guests--;
+  if (has_work())
+    wake_some();
 }
 
 bool crew_spawn(void *(*main)(void *), void *argument) {
@@ -130,9 +158,14 @@ bool crew_spawn(void *(*main)(void *), void *argument) {
   return started;
 }
 
+int crew_size(int64_t bytes, int allowed, int devices) {
+  return (int)clamp64(bytes / tuning.piece_max, 1, min64(allowed, tuning.threads * devices));
+}
+
 void crew_begin(int threads) {
+  spins = 0;
   seats_mark_caller();
-  const int wanted = (threads < MOST_WORKERS ? threads : MOST_WORKERS) - 1;
+  const int wanted = (int)min64(threads, CREW_MOST_WORKERS) - 1;
   pthread_mutex_lock(&crew.lock);
   while (crew.workers < wanted && crew_spawn(work, (void *)(intptr_t)crew.workers))
     crew.workers++;
@@ -178,7 +211,7 @@ void crew_finish(job *j) {
 }
 
 void crew_after_fork(void) {
-  if (crew.workers || crew.calls || pthread_mutex_trylock(&crew.lock)) {
+  if (crew.workers || crew.calls || crew.guests || pthread_mutex_trylock(&crew.lock)) {
     memset(&crew, 0, sizeof crew);
     seats_after_fork();
   } else

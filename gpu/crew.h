@@ -7,10 +7,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Each lane is the first choice of a third of the workers. The others take them in this order. */
-typedef enum { LANE_IN, LANE_OUT, LANE_SPARE, LANES } lane;
+/* Each of the first three lanes is the first choice of a third of the workers. The last is for
+ * calls of the provider, which its own threads must not make. */
+typedef enum { LANE_IN, LANE_OUT, LANE_SPARE, LANE_PROVIDER, LANES } lane;
 
-enum { JOB_MOST_PIECES = 2048 };
+enum { JOB_MOST_PIECES = 2048, CREW_MOST_WORKERS = 32 };
 
 /* Embed a job first in a larger struct to give `run` its data. It must live until it is done. */
 typedef struct job {
@@ -19,9 +20,16 @@ typedef struct job {
   _Atomic int64_t finished;
 } job;
 
+/* The threads that are worth waking to move so many bytes to and from some devices. */
+int crew_size(int64_t bytes, int allowed, int devices);
+
 /* Brackets a call that wants `threads` threads, the caller's own included. */
 void crew_begin(int threads);
 void crew_end(void);
+
+/* Makes this thread a guest that stands in for a worker, until `is_over` or until it has long had
+ * nothing to do. */
+void crew_visit(int number, const _Atomic bool *is_over);
 
 void crew_post(lane l, job *j, void (*run)(job *, int64_t), int64_t pieces);
 

@@ -173,10 +173,6 @@ void fleet_close(void) {
 
 bool fleet_is_lost(void) { return !fleet.working; }
 
-int fleet_threads_for(int64_t bytes, int allowed, int devices) {
-  return (int)clamp64(bytes / tuning.piece_max, 1, min64(allowed, tuning.threads * devices));
-}
-
 int64_t fleet_pinned_share(void) { return tuning.pinned / fleet.count; }
 
 int64_t fleet_memory_cap(void) { return fleet.memory_cap; }

@@ -40,9 +40,6 @@ void fleet_close(void);
 
 bool fleet_is_lost(void);
 
-/* The threads that are worth waking to move so many bytes to and from some devices. */
-int fleet_threads_for(int64_t bytes, int allowed, int devices);
-
 /* What one device may use: pinned memory, and device memory under the cap alone. */
 int64_t fleet_pinned_share(void);
 int64_t fleet_memory_cap(void);

@@ -21,8 +21,8 @@ typedef struct {
 /* Called once, before anything else. Starts nothing. */
 void gpu_configure(const gpu_settings *settings);
 
-/* Begins start-up on another thread, and returns at once. */
-void gpu_start_early(void);
+/* Begins start-up on another thread, and returns at once: whether it is over. */
+bool gpu_start_early(void);
 
 /* Starts the GPU, or waits for it. */
 gpu_status gpu_start(void);

@@ -374,7 +374,7 @@ gpu_status gpu_solve(const task *t, int threads, int64_t *link_bytes) {
   lay_out(&w);
   const int64_t bytes = w.resident.used;
   if (device_fail(d, w.scratch ? GPU_OK : GPU_NO_MEMORY, 0, "calloc") && device_enter(d)) {
-    crew_begin(fleet_threads_for(bytes, threads, 1));
+    crew_begin(crew_size(bytes, threads, 1));
     if (solver_prepare(d, t->kind))
       attempt(&w, s, bytes);
     if (d->status == GPU_NO_MEMORY && d->arena.bytes > bytes && device_settle(d)) {

@@ -81,9 +81,10 @@ static void start_here(void) {
   pthread_setcancelstate(cancel_state, NULL);
 }
 
-void gpu_start_early(void) {
+bool gpu_start_early(void) {
   if (verdict == GPU_OK && claim_start() && !crew_spawn(start, NULL))
     start_here();
+  return progress != STARTING;
 }
 
 gpu_status gpu_outlook(void) {

@@ -86,7 +86,7 @@ void gpu_run(const op *o, int threads, gpu_outcome *outcome) {
   outcome->status = fleet_take(&l, (int)clamp64(bytes / BYTES_FOR_A_DEVICE, 1, GPU_MOST_DEVICES));
   if (outcome->status != GPU_OK)
     return;
-  crew_begin(fleet_threads_for(bytes, threads, l.count));
+  crew_begin(crew_size(bytes, threads, l.count));
   outcome->status = prepare(&l, o, &outcome->plan);
   if (outcome->status == GPU_OK)
     execute(&l, outcome);

@@ -17,6 +17,7 @@ const tuning_table tuning = {
     .threads = 14,
     .spin_busy = 2000000,
     .spin_idle = 100000,
+    .spin_guest = 500000000,
     .coarse_parts = 32,
     .prefetch = KIB(4),
     .self_sufficient = 6,

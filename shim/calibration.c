@@ -76,10 +76,10 @@ static uint64_t trial_key(uint64_t side, int threads, const op *trial) {
   return cache_key("%lx %d %lx", side, threads, calibration_shape(trial));
 }
 
-double calibration_seconds(const cpu_profile *cpu, int threads, const op *trial) {
-  const uint64_t key = trial_key(cpu ? cpu->key : gpu_key(), threads, trial);
+double calibration_seconds(const cpu_profile *cpu, bool on_cpu, const op *trial) {
+  const uint64_t key = trial_key(on_cpu ? cpu->key : gpu_key(), cpu->threads, trial);
   const double known = cache_read(key);
-  const double measured = known ? 0 : trial_run(cpu ? cpu->provider : NULL, *trial, threads);
+  const double measured = known ? 0 : trial_run(cpu->provider, on_cpu, *trial, cpu->threads);
   return measured ? cache_offer(key, measured) : known;
 }
 
@@ -101,7 +101,7 @@ static bool measure_cpu(cpu_profile *c) {
   for (int64_t n = 64; c->rungs < (c->depth == DEPTH_FULL ? CPU_RUNGS : 1) && seconds < long_enough;
        n *= 2) {
     const op gemm = trial_gemm(c->precision, n, n, n, 0);
-    seconds = calibration_seconds(c, c->threads, &gemm);
+    seconds = calibration_seconds(c, true, &gemm);
     c->flops[c->rungs] = op_flops(&gemm);
     /* A rung that is slower than the last one met a busy machine, which must not be remembered. */
     seconds = c->rungs ? fmin(seconds, 8 * c->seconds[c->rungs - 1]) : seconds;
@@ -113,7 +113,7 @@ static bool measure_cpu(cpu_profile *c) {
   if (c->depth == DEPTH_FULL) {
     const op stream =
         streaming_trial(c->precision, (int64_t)fmin(8e6, rate * long_enough / 4 + 1e5));
-    seconds = calibration_seconds(c, c->threads, &stream);
+    seconds = calibration_seconds(c, true, &stream);
     c->bandwidth = (op_bytes_read(&stream) + op_bytes_written(&stream)) /
                    fmax(seconds - op_flops(&stream) / rate, seconds / 2);
   }
@@ -139,13 +139,15 @@ const cpu_profile *calibration_cpu(const provider *p, int threads, precision let
   return c;
 }
 
-static bool gpu_from(gpu_profile *out, uint64_t gpu, int threads, precision letter, bool measure) {
+static bool gpu_from(gpu_profile *out, uint64_t gpu, const cpu_profile *cpu, bool measure) {
+  const int threads = cpu->threads;
+  const precision letter = cpu->precision;
   const op tiny = trial_gemm(letter, 32, 32, 32, 0),
            stream = streaming_trial(letter, threads > 2 ? 16000000 : 8000000);
   const uint64_t rate_key = cache_key("%lx rate %d", gpu, letter);
-  out->latency = measure ? calibration_seconds(NULL, threads, &tiny)
-                         : cache_read(trial_key(gpu, threads, &tiny));
-  const double seconds = measure ? calibration_seconds(NULL, threads, &stream)
+  out->latency =
+      measure ? calibration_seconds(cpu, false, &tiny) : cache_read(trial_key(gpu, threads, &tiny));
+  const double seconds = measure ? calibration_seconds(cpu, false, &stream)
                                  : cache_read(trial_key(gpu, threads, &stream));
   double link;
   out->rate = cache_read(rate_key);
@@ -156,19 +158,19 @@ static bool gpu_from(gpu_profile *out, uint64_t gpu, int threads, precision lett
   return out->latency > 0 && seconds > 0 && out->rate > 0;
 }
 
-bool calibration_gpu(gpu_profile *out, int threads, precision letter) {
-  static struct {
+bool calibration_gpu(gpu_profile *out, const cpu_profile *beside) {
+  static struct gpu_for_threads {
     int threads;
     gpu_profile profile;
-  } latest[PRECISIONS];
-  if (latest[letter].threads != threads)
-    latest[letter].threads =
-        gpu_from(&latest[letter].profile, gpu_key(), threads, letter, true) ? threads : 0;
-  *out = latest[letter].profile;
-  return latest[letter].threads != 0;
+  } known[PRECISIONS];
+  struct gpu_for_threads *latest = &known[beside->precision];
+  if (latest->threads != beside->threads)
+    latest->threads = gpu_from(&latest->profile, gpu_key(), beside, true) ? beside->threads : 0;
+  *out = latest->profile;
+  return latest->threads != 0;
 }
 
-bool calibration_last_gpu(gpu_profile *out, int threads, precision letter) {
+bool calibration_last_gpu(gpu_profile *out, const cpu_profile *beside) {
   const uint64_t gpu = (uint64_t)cache_read(settings_key());
-  return gpu && gpu_from(out, gpu, threads, letter, false);
+  return gpu && gpu_from(out, gpu, beside, false);
 }

@@ -15,13 +15,13 @@ const cpu_profile *calibration_cpu(const provider *p, int threads, precision let
 const cpu_profile *calibration_cpu_so_far(const provider *p, int threads, precision letter);
 
 /* The profile of the GPU, which has been started. False if it could not be measured. */
-bool calibration_gpu(gpu_profile *out, int threads, precision letter);
+bool calibration_gpu(gpu_profile *out, const cpu_profile *beside);
 
 /* That of the GPU which these settings found on an earlier run. False if there is none. */
-bool calibration_last_gpu(gpu_profile *out, int threads, precision letter);
+bool calibration_last_gpu(gpu_profile *out, const cpu_profile *beside);
 
-/* The time of a trial op, on the provider or with `cpu` NULL on the GPU. 0 on failure. */
-double calibration_seconds(const cpu_profile *cpu, int threads, const op *trial);
+/* The time of a trial op, on the provider or on the GPU beside it. 0 on failure. */
+double calibration_seconds(const cpu_profile *cpu, bool on_cpu, const op *trial);
 
 /* Equal for trial ops that are timed as one. */
 uint64_t calibration_shape(const op *trial);

@@ -53,8 +53,8 @@ static estimate measure(const cpu_profile *cpu, const gpu_profile *gpu, const op
   if (cost > allowance)
     return (estimate){0};
   allowance -= cost;
-  return (estimate){calibration_seconds(cpu, cpu->threads, trial) / modelled.cpu,
-                    calibration_seconds(NULL, cpu->threads, trial) / modelled.gpu};
+  return (estimate){calibration_seconds(cpu, true, trial) / modelled.cpu,
+                    calibration_seconds(cpu, false, trial) / modelled.gpu};
 }
 
 estimate close_call_estimate(const cpu_profile *cpu, const gpu_profile *gpu, const op *o,

@@ -139,7 +139,7 @@ void cpu_run(const provider *p, const op *ops, int64_t count, int threads) {
   if (threads < 2)
     return;
   crew_begin(threads);
-  crew_post(LANE_IN, &s.job, run_piece,
+  crew_post(LANE_PROVIDER, &s.job, run_piece,
             min64(s.members, min64((int64_t)threads * PIECES_FOR_A_THREAD, JOB_MOST_PIECES)));
   crew_finish(&s.job);
   crew_end();

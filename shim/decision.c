@@ -7,6 +7,7 @@
 #include "shim/trial.h"
 
 #include <fenv.h>
+#include <pthread.h>
 #include <stdatomic.h>
 
 /* The CPU has a tie, since it leaves the result in the cache and the GPU to others. */
@@ -15,10 +16,14 @@ static const double tie = 1.08;
 /* Nanoseconds of calls that have been given to the GPU and have not returned. */
 static _Atomic int64_t backlog;
 
-static _Atomic bool gpu_is_started;
+static _Atomic bool has_gone_over; /* to the GPU, for any call */
 
-/* The shapes that were too small when this thread last weighed them. A loop of such calls then takes
- * no lock and makes no system call, but now and then. */
+/* Threads that are in a call which the GPU might have won. */
+static _Atomic int callers;
+static _Thread_local bool is_caller;
+
+/* The shapes that were too small when this thread last weighed them. A loop of such calls then
+ * takes no lock and makes no system call, but now and then. */
 enum { VERDICTS = 16, VERDICT_USES = 32 };
 typedef struct {
   uint64_t key;
@@ -26,7 +31,8 @@ typedef struct {
 } verdict;
 static _Thread_local verdict too_small[VERDICTS];
 
-/* Whether a fast GPU would beat the CPU: as it is expected to be, or at its worst. Needs no lock. */
+/* Whether a fast GPU would beat the CPU: as it is expected to be, or at its worst. Needs no lock.
+ */
 static bool might_win(const provider *p, int threads, const work_size *w, bool at_worst) {
   const gpu_profile hoped = model_hoped_gpu(threads);
   const cpu_profile *cpu = calibration_cpu_so_far(p, threads, w->precision);
@@ -38,9 +44,10 @@ static bool estimate_both(const provider *p, int threads, const work_size *w, co
   gpu_profile gpu;
   calibration_lock();
   const cpu_profile *cpu = calibration_cpu(p, threads, w->precision, DEPTH_FULL);
-  const bool known = cpu && calibration_gpu(&gpu, threads, w->precision);
+  const bool known = cpu && calibration_gpu(&gpu, cpu);
   if (known) {
-    *out = o ? close_call_estimate(cpu, &gpu, o, w) : (estimate){model_cpu(cpu, w), model_gpu(&gpu, w)};
+    *out = o ? close_call_estimate(cpu, &gpu, o, w)
+             : (estimate){model_cpu(cpu, w), model_gpu(&gpu, w)};
     close_call_earn(out->cpu > out->gpu ? out->cpu - out->gpu : 0);
   }
   calibration_unlock();
@@ -49,17 +56,22 @@ static bool estimate_both(const provider *p, int threads, const work_size *w, co
 
 /* `o` is NULL for a LAPACK task. */
 static decision weigh(const provider *p, int threads, const work_size *w, const op *o) {
-  if (!might_win(p, threads, w, gpu_is_started))
+  if (!might_win(p, threads, w, has_gone_over))
     return (decision){.reason = REASON_TOO_SMALL};
+  const int company = is_caller ? callers : ++callers;
+  is_caller = true;
   calibration_lock();
-  const bool repaid = startup_is_repaid(p, threads, w, o ? LIBRARY_BLAS : LIBRARY_SOLVER);
+  const bool repaid = startup_is_repaid(p, threads, company, w, o ? LIBRARY_BLAS : LIBRARY_SOLVER);
   calibration_unlock();
   if (!repaid) /* the CPU may have been measured meanwhile */
-    return (decision){.reason = might_win(p, threads, w, false) ? REASON_START_NOT_REPAID : REASON_TOO_SMALL};
+    return (decision){.reason = might_win(p, threads, w, false) ? REASON_START_NOT_REPAID
+                                                                : REASON_TOO_SMALL};
+  if (company > 1 && !gpu_start_early()) /* all of them would wait for it */
+    return (decision){.reason = REASON_BUSY};
   const gpu_status status = gpu_start();
   if (status != GPU_OK)
     return (decision){.reason = status};
-  gpu_is_started = true;
+  has_gone_over = true;
   estimate e;
   if (!estimate_both(p, threads, w, o, &e))
     return (decision){.reason = (int)(gpu_outlook() ? gpu_outlook() : GPU_NO_MEMORY)};
@@ -93,7 +105,8 @@ decision decision_for_op(const provider *p, const op *o) {
   if (options.mode == MODE_GPU)
     return (decision){.threads = threads_allowed(p)};
   const op outline = trial_resized(o, op_m(o), op_n(o), op_k(o), o->batch);
-  const uint64_t key = calibration_shape(&outline) + (p->serial << 16) + (uint64_t)provider_threads(p);
+  const uint64_t key =
+      calibration_shape(&outline) + (p->serial << 16) + (uint64_t)provider_threads(p);
   verdict *last = &too_small[(key >> 32) % VERDICTS];
   if (last->key == key && last->uses++ < VERDICT_USES)
     return (decision){.reason = REASON_TOO_SMALL};
@@ -116,6 +129,19 @@ void decision_end(const decision *d) {
   if (d->booked)
     backlog -= d->booked;
 }
+
+void decision_leave(void) {
+  if (is_caller)
+    callers--;
+  is_caller = false;
+}
+
+static void in_child(void) {
+  callers = is_caller;
+  backlog = 0;
+}
+
+__attribute__((constructor)) static void guard_fork(void) { pthread_atfork(NULL, NULL, in_child); }
 
 int64_t decision_crossover(const provider *p, precision letter) {
   const int threads = threads_allowed(p);

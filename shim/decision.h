@@ -31,5 +31,8 @@ decision decision_for_task(const provider *p, const task *t);
 /* Follows each decision, once the GPU has done its part. */
 void decision_end(const decision *d);
 
+/* Follows each call, once all of it is done. */
+void decision_leave(void);
+
 /* The n from which a square gemm wins on the GPU, or 0 if it never does. Starts and calibrates. */
 int64_t decision_crossover(const provider *p, precision letter);

@@ -125,6 +125,7 @@ void *entry_serve(binding *b, frame *f) {
     served = served && b->real &&
              (kind == FAMILY_COPY ? serve_copy(b, &c)
                                   : kind == FAMILY_LAPACK && serve_lapack(b, &c, &state));
+  decision_leave();
   state_restore(state);
 
   /* A provider's error handler may never return, so it gets the call with nothing

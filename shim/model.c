@@ -26,7 +26,8 @@ double model_cpu(const cpu_profile *cpu, const work_size *w) {
   /* The rungs include the traffic of a square gemm. A skinny call has more. */
   const double edge = cbrt(w->flops / (precision_is_complex(w->precision) ? 8 : 2));
   const double more_bytes = fmax(0, w->bytes - 3 * edge * edge * precision_size(w->precision));
-  return w->members * (gemm_seconds(cpu, w->flops) + more_bytes / cpu->bandwidth + call_overhead);
+  return w->members * (gemm_seconds(cpu, w->flops) + more_bytes / cpu->bandwidth + call_overhead) +
+         (cpu->threads > 1 ? w->cpu_waits : 0);
 }
 
 /* OpenBLAS runs some rank updates on one core, and substitutes at a few nanoseconds an element. How
@@ -101,22 +102,23 @@ double model_task_bytes(const task *t) {
 }
 
 work_size model_task(const task *t) {
-  /* The share of gemm's rate that each side reaches, and the GPU's microseconds for each column.
-   * They err towards the CPU, since providers differ far more here than in level 3. */
+  /* The share of gemm's rate that each side reaches, and the microseconds that each waits for a
+   * column: a CPU only if threaded. They err towards the CPU, since providers differ far more here
+   * than in level 3. */
   static const struct {
-    double cpu, gpu, wait;
+    double cpu, gpu, cpu_wait, gpu_wait;
   } traits[TASK_KINDS] = {
-      [TASK_GETRF] = {0.55, 0.4, 3.5}, [TASK_GETRS] = {0.8, 0.5, 1},
-      [TASK_GESV] = {0.55, 0.4, 3.5},  [TASK_GETRI] = {0.5, 0.35, 1},
-      [TASK_POTRF] = {0.6, 0.4, 1},    [TASK_POTRS] = {0.8, 0.5, 1},
-      [TASK_POSV] = {0.7, 0.4, 2},     [TASK_POTRI] = {0.6, 0.15, 0.6},
-      [TASK_TRTRS] = {0.8, 0.5, 0.5},  [TASK_TRTRI] = {0.6, 0.15, 0.5},
-      [TASK_GEQRF] = {0.25, 0.2, 5},   [TASK_ORGQR] = {0.35, 0.3, 1.5},
-      [TASK_ORMQR] = {0.4, 0.3, 1.5},  [TASK_SYEV] = {0.1, 0.07, 14},
-      [TASK_SYGV] = {0.12, 0.07, 16},  [TASK_SVD] = {0.1, 0.07, 40},
+      [TASK_GETRF] = {0.55, 0.4, 2, 2.4},  [TASK_GETRS] = {0.8, 0.5, 0, 1},
+      [TASK_GESV] = {0.55, 0.4, 2, 2.6},   [TASK_GETRI] = {0.5, 0.35, 0.5, 1},
+      [TASK_POTRF] = {0.6, 0.4, 0.8, 1},   [TASK_POTRS] = {0.8, 0.5, 0, 1},
+      [TASK_POSV] = {0.7, 0.4, 0.8, 2},    [TASK_POTRI] = {0.6, 0.15, 0.5, 0.6},
+      [TASK_TRTRS] = {0.8, 0.5, 0, 0.5},   [TASK_TRTRI] = {0.6, 0.15, 0.3, 0.5},
+      [TASK_GEQRF] = {0.25, 0.2, 3, 4.5},  [TASK_ORGQR] = {0.35, 0.3, 0.5, 1.5},
+      [TASK_ORMQR] = {0.4, 0.3, 0.5, 1.5}, [TASK_SYEV] = {0.1, 0.07, 0, 14},
+      [TASK_SYGV] = {0.12, 0.07, 0, 16},   [TASK_SVD] = {0.1, 0.07, 0, 40},
   };
   const double flops = model_task_flops(t), bytes = model_task_bytes(t);
-  const double columns = (double)min64(t->a.rows, t->a.cols) + 100;
+  const double columns = (double)min64(t->a.rows, t->a.cols);
   return (work_size){.precision = t->precision,
                      .members = 1,
                      .flops = flops / traits[t->kind].cpu,
@@ -125,6 +127,7 @@ work_size model_task(const task *t) {
                      .gpu_flops = flops / traits[t->kind].gpu,
                      .link_bytes =
                          bytes * 1.5, /* one way at a time, and an input is copied aside */
-                     .gpu_waits = columns * traits[t->kind].wait * 1e-6 *
+                     .cpu_waits = columns * traits[t->kind].cpu_wait * 1e-6,
+                     .gpu_waits = (columns + 100) * traits[t->kind].gpu_wait * 1e-6 *
                                   (precision_is_complex(t->precision) ? 1.5 : 1)};
 }

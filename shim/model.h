@@ -31,6 +31,7 @@ typedef struct {
   double members;      /* that the CPU runs one at a time. The next two are for one of them */
   double flops, bytes; /* as many flops as a gemm would need for the same time, on the CPU */
   double cpu_threads;  /* over which we would spread the members */
+  double cpu_waits;    /* seconds that its threads spend waiting for each other */
   double gpu_flops, link_bytes, gpu_waits; /* waits are seconds of kernels that cannot fill a GPU */
   bool overlaps;                           /* whether the GPU computes while it copies */
 } work_size;

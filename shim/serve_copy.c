@@ -1,21 +1,20 @@
 /* NumPy transposes a matrix for LAPACK with one strided ?copy a row. Each element is then a cache
  * miss, and that can take far longer than the GPU's solve. Our threads share such copies out. */
 #include "gpu/crew.h"
+#include "shim/borrow.h"
 #include "shim/serve.h"
 #include "shim/threads.h"
 
 #include <string.h>
 
-enum { SHORTEST = 2000, NARROWEST_STRIDE = 512, FEWEST_THREADS = 4, MOST_THREADS = 14 };
+enum { SHORTEST = 2000, NARROWEST_STRIDE = 512, FEWEST_THREADS = 4, MOST_THREADS = 8 };
 
 typedef struct {
   job job;
   const char *from;
   char *to;
   int64_t count, size, from_step, to_step;
-  struct {
-    _Alignas(64) _Atomic bool is_taken;
-  } parts[MOST_THREADS];
+  int threads;
 } copy;
 
 static _Atomic bool lapack_is_on_gpu;
@@ -35,20 +34,23 @@ static inline void copy_elements(const copy *c, int64_t begin, int64_t end, size
     memcpy(to + i * to_step, from + i * from_step, size);
 }
 
-/* Adjoining rows share cache lines, so a thread keeps to the same columns if it can. */
 static void copy_piece(job *j, int64_t piece) {
-  static _Thread_local int64_t part;
-  copy *c = (copy *)j;
-  if (part >= j->pieces || atomic_exchange(&c->parts[part].is_taken, true))
-    for (part = piece; atomic_exchange(&c->parts[part].is_taken, true);)
-      part = (part + 1) % j->pieces;
-  const int64_t begin = c->count * part / j->pieces, end = c->count * (part + 1) / j->pieces;
+  const copy *c = (const copy *)j;
+  const int64_t begin = c->count * piece / j->pieces, end = c->count * (piece + 1) / j->pieces;
   if (c->size == 4)
     copy_elements(c, begin, end, 4);
   else if (c->size == 8)
     copy_elements(c, begin, end, 8);
   else
     copy_elements(c, begin, end, 16);
+}
+
+static void share_out(void *data) {
+  copy *c = data;
+  crew_begin(c->threads);
+  crew_post(LANE_IN, &c->job, copy_piece, c->threads);
+  crew_finish(&c->job);
+  crew_end();
 }
 
 bool serve_copy(const binding *b, const call *c) {
@@ -66,20 +68,15 @@ bool serve_copy(const binding *b, const call *c) {
                .to_step = steps[1] * size};
 
   /* Only in a run of adjoining rows, where the threads stay awake, and only while LAPACK's work is
-   * on the GPU: otherwise the provider's threads are spinning on the same cores. */
+   * on the GPU: a process that does not use one gets no threads of ours. */
   const uintptr_t strided = call_word(c, steps[0] > 1 ? ARG_A : ARG_B);
   const bool is_in_run = !next_row || strided == next_row;
   next_row = strided + (uintptr_t)size;
   const bool overlaps = work.from < work.to + (count - 1) * work.to_step + size &&
                         work.to < work.from + (count - 1) * work.from_step + size;
-  const int threads = is_in_run && !overlaps && lapack_is_on_gpu
-                          ? (int)min64(threads_allowed(b->provider), MOST_THREADS)
-                          : 0;
-  if (threads < FEWEST_THREADS)
-    return false;
-  crew_begin(threads);
-  crew_post(LANE_IN, &work.job, copy_piece, threads);
-  crew_finish(&work.job);
-  crew_end();
-  return true;
+  if (is_in_run && !overlaps && lapack_is_on_gpu)
+    work.threads = (int)min64(threads_allowed(b->provider), MOST_THREADS);
+  if (work.threads >= FEWEST_THREADS)
+    borrow_run(b->provider, work.threads, (double)count * NARROWEST_STRIDE, share_out, &work);
+  return work.threads >= FEWEST_THREADS;
 }

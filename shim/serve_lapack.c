@@ -1,5 +1,6 @@
 #include "fortran/convention.h"
 #include "gpu/clock.h"
+#include "shim/borrow.h"
 #include "shim/cpu.h"
 #include "shim/model.h"
 #include "shim/serve.h"
@@ -59,21 +60,31 @@ static void write_integers(const call *c, const task *t, bool has_new_pivots) {
     fortran_store((void *)call_word(c, ARG_SUPPORT), i, c->is_64, i % 2 ? count : 1);
 }
 
+typedef struct {
+  const task *task;
+  int threads;
+  tally_entry *entry;
+  gpu_status status;
+} attempt;
+
+static void solve(void *data) {
+  attempt *a = data;
+  a->status = gpu_solve(a->task, a->threads, &a->entry->link_bytes);
+}
+
 static gpu_status try_gpu(const binding *b, const call *c, task *t, int threads,
                           tally_entry *entry) {
   const bool has_new_pivots = t->kind == TASK_GETRF || t->kind == TASK_GESV;
   t->pivots = calloc((size_t)min64(t->a.rows, t->a.cols), sizeof(int32_t));
-  gpu_status status = GPU_NO_MEMORY;
-  if (t->pivots) {
-    const bool usable = has_new_pivots || !call_has(c, ARG_PIVOTS) || read_pivots(c, t);
-    status = usable ? gpu_solve(t, threads, &entry->link_bytes) : GPU_UNSUITED;
-  }
-  if (status == GPU_OK) {
+  attempt a = {t, threads, entry, t->pivots ? GPU_UNSUITED : GPU_NO_MEMORY};
+  if (t->pivots && (has_new_pivots || !call_has(c, ARG_PIVOTS) || read_pivots(c, t)))
+    borrow_run(b->provider, threads, entry->bytes, solve, &a);
+  if (a.status == GPU_OK) {
     query_workspace(b, c);
     write_integers(c, t, has_new_pivots);
   }
   free(t->pivots);
-  return status;
+  return a.status;
 }
 
 bool serve_lapack(const binding *b, const call *c, thread_state *state) {

@@ -1,4 +1,5 @@
 #include "gpu/clock.h"
+#include "shim/borrow.h"
 #include "shim/cpu.h"
 #include "shim/decode.h"
 #include "shim/log.h"
@@ -14,7 +15,7 @@ static bool try_gpu(const provider *p, const op *o, tally_entry *entry) {
   const decision d = decision_for_op(p, o);
   gpu_outcome outcome = {.status = GPU_OK};
   if (d.reason == REASON_NONE)
-    gpu_run(o, d.threads, &outcome);
+    borrow_run_gpu(p, o, d.threads, &outcome);
   decision_end(&d);
   const bool done = d.reason == REASON_NONE && outcome.status == GPU_OK;
   bool begun = false;

@@ -22,11 +22,12 @@ static double saving_at(const cpu_profile *cpu, int threads, const work_size *w)
 }
 
 /* Returns this call's saving if the fullest calibration has been reached, or else 0. */
-static double account(const provider *p, int threads, const work_size *w, const cpu_profile **cpu) {
+static double account(const provider *p, int threads, int callers, const work_size *w,
+                      const cpu_profile **cpu) {
   for (cpu_depth depth = DEPTH_NONE; depth <= DEPTH_FULL; depth++) {
     *cpu = depth ? calibration_cpu(p, threads, w->precision, depth)
                  : calibration_cpu_so_far(p, threads, w->precision);
-    const double saving = saving_at(*cpu, threads, w);
+    const double saving = saving_at(*cpu, threads, w) / callers;
     if (depth && !*cpu)
       return 0;
     if (*cpu && (*cpu)->depth > depth)
@@ -42,30 +43,32 @@ static double account(const provider *p, int threads, const work_size *w, const 
 
 /* Whether the GPU that an earlier run measured would lose this call, and need not be started for
  * it. */
-static bool is_known_to_lose(const cpu_profile *cpu, int threads, const work_size *w) {
+static bool is_known_to_lose(const cpu_profile *cpu, const work_size *w) {
   gpu_profile last;
-  return savings[DEPTH_FULL] < doubt_after && w->members == 1 &&
-         calibration_last_gpu(&last, threads, w->precision) &&
+  return savings[DEPTH_FULL] < doubt_after && w->members == 1 && calibration_last_gpu(&last, cpu) &&
          model_gpu(&last, w) > 2.5 * model_cpu(cpu, w);
 }
 
-bool startup_is_repaid(const provider *p, int threads, const work_size *w, gpu_library library) {
+bool startup_is_repaid(const provider *p, int threads, int callers, const work_size *w,
+                       gpu_library library) {
   static bool has_gone_over;
   const cpu_profile *cpu = calibration_cpu_so_far(p, threads, w->precision);
   if (!repaid[library] || !has_gone_over) {
-    const double saving = account(p, threads, w, &cpu);
+    const double saving = account(p, threads, callers, w, &cpu);
     if (!saving)
       return false;
     solver_savings += library == LIBRARY_SOLVER ? saving : 0;
     const bool begins = savings[DEPTH_FULL] >= prices[LIBRARY_BLAS];
-    repaid[LIBRARY_BLAS] |= begins && saving >= prices[LIBRARY_BLAS] - cpu_seconds_since_start;
+    /* Beside a threaded call, start-up takes a core that all its threads then wait for. */
+    const double overlap = prices[LIBRARY_BLAS] * (threads > 1 ? 0.5 : 1);
+    repaid[LIBRARY_BLAS] |= begins && saving >= overlap - cpu_seconds_since_start;
     repaid[LIBRARY_SOLVER] |= repaid[LIBRARY_BLAS] && solver_savings >= prices[LIBRARY_SOLVER];
-    if (!has_gone_over && begins && is_known_to_lose(cpu, threads, w)) {
-      cpu_seconds_since_start += model_cpu(cpu, w);
+    if (!has_gone_over && begins && is_known_to_lose(cpu, w)) {
+      cpu_seconds_since_start += model_cpu(cpu, w) / callers;
       return false;
     }
     if (begins && !repaid[library]) {
-      cpu_seconds_since_start += model_cpu(cpu, w);
+      cpu_seconds_since_start += model_cpu(cpu, w) / callers;
       gpu_start_early();
     }
   }

@@ -1,6 +1,7 @@
 #include "shim/trial.h"
 #include "gpu/clock.h"
 #include "gpu/crew.h"
+#include "shim/borrow.h"
 #include "shim/cpu.h"
 
 #include <stdlib.h>
@@ -108,21 +109,21 @@ static int ascending(const void *a, const void *b) {
   return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-double trial_run(const provider *p, op o, int threads) {
+double trial_run(const provider *p, bool on_cpu, op o, int threads) {
   scratch s;
   if (!furnish(&o, &s, threads))
     return 0;
-  const double enough = trial_least_seconds(p != NULL, &o, threads);
+  const double enough = trial_least_seconds(on_cpu, &o, threads);
   gpu_outcome outcome = {.status = GPU_OK};
   double runs[MOST_RUNS], total = 0;
   int count = 0;
   while (outcome.status == GPU_OK && count < MOST_RUNS &&
          (count < FEWEST_RUNS ? total < too_slow_to_repeat : total < enough)) {
     const double began = clock_seconds();
-    if (p)
+    if (on_cpu)
       cpu_run(p, &o, 1, threads);
     else
-      gpu_run(&o, threads, &outcome);
+      borrow_run_gpu(p, &o, threads, &outcome);
     runs[count] = clock_seconds() - began;
     total += count ? runs[count] : 0;
     count++;

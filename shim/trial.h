@@ -12,6 +12,6 @@ op trial_gemm(precision p, int64_t m, int64_t n, int64_t k, double beta);
 /* For how long a short trial is repeated. */
 double trial_least_seconds(bool on_cpu, const op *o, int threads);
 
-/* Seconds on the provider, or on the GPU if that is NULL, or 0 on failure. A third of the runs are
+/* Seconds on the provider or on the GPU, or 0 on failure. A third of the runs are
  * faster: the best one flatters threaded code, and the median would remember a busy machine. */
-double trial_run(const provider *p, op o, int threads);
+double trial_run(const provider *p, bool on_cpu, op o, int threads);

@@ -112,6 +112,23 @@ print(*(open(path).read().split()[2] for path in glob.glob('/proc/self/task/*/st
     )
 
 
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
+def test_openblas_lends_its_threads_and_sleeping_ones_are_left_alone():
+    script = """
+import os, re, time, numpy as np
+(first, *_), a = sorted(set(map(int, os.listdir('/proc/self/task'))) - {os.getpid()}), np.ones((600, 600))
+def naps():
+    time.sleep(1)
+    status = open(f'/proc/self/task/{first}/status').read()
+    return re.search(r'^voluntary.*', status, re.M)[0]
+counts = [naps()]
+for _ in range(2):
+    assert (a.dot(a) == 600).all()
+    counts.append(naps())
+assert counts[0] != counts[1] == counts[2], counts"""
+    assert python(script).report["gpu_calls"] == 2
+
+
 @pytest.mark.parametrize(
     ("name", "value", "choices"),
     [

@@ -49,7 +49,8 @@ static int column_of(results *table, const char *label) {
   return column;
 }
 
-/* Keeps each column's best. Returns whether every library with the routine gave the right result. */
+/* Keeps each column's best. Returns whether every library with the routine gave the right result.
+ */
 static bool run_row(bench_request *r, results *table, limits *l, const problem *p, timing *best) {
   bool right = true;
   for (int i = 0; i < r->contestant_count; i++) {
@@ -99,9 +100,10 @@ int command_bench(int count, char **arguments) {
     if (shows_progress)
       fprintf(stderr, "timing %zu of %zu\r", i + 1, r.workload.count);
     int rounds = 0;
-    do
+    do {
+      usleep(rounds ? 120000 : 0); /* until OpenBLAS's threads have stopped spinning */
       right &= run_row(&r, &table, l, p, best);
-    while (r.decisions && ++rounds < MOST_ROUNDS && is_in_doubt(best));
+    } while (r.decisions && ++rounds < MOST_ROUNDS && is_in_doubt(best));
     if (shows_progress)
       fputs("\033[K", stderr);
     if (!i)

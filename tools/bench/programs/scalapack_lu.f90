@@ -1,7 +1,7 @@
 ! Times pdgesv on a 2 x 2 grid of ranks, and checks the solution. The argument is the order.
 program scalapack_lu
   implicit none
-  integer, parameter :: block = 512
+  integer, parameter :: block = 256
   integer, external :: numroc
   double precision, allocatable :: a(:, :), b(:), ones(:)
   integer, allocatable :: pivots(:)

@@ -22,6 +22,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from cases import CASES, NUMPY, SCIPY, matrices, spelled
 
+MOST_TURNS = 8  # if OffBLAS seems slower, since a side varies by more than that
 TURN_SECONDS = 0.03  # the sides take turns, and each keeps its best median
 LONG_SECONDS = 0.15  # a call this long gets one turn
 FIGURES_FROM = 1500  # keeping figures costs time, which smaller sizes would show
@@ -118,14 +119,18 @@ def main(library: str, sizes: list[int], letters: str, cases: list[str]) -> None
     ours, cpu = Side(library, "auto"), Side(library, "cpu")
     has_cupy = importlib.util.find_spec("cupy") and set(cases) & set(NUMPY)
     cupy = Side(library, "cupy") if has_cupy else None
-    print(f"{'case':15}{'n':>6}{'ours ms':>10}  on{'CPU ms':>10}  ratio{'CuPy ms':>10}  ratio", end="")
+    print(
+        f"{'case':15}{'n':>6}{'ours ms':>10}  on{'CPU ms':>10}  ratio{'CuPy ms':>10}  ratio", end=""
+    )
     print(f"{'inside':>10}{'CPU ms':>10}  ratio")
     before: dict[str, Timing] = {}
     for letter, n, case in product(letters, sorted(sizes), cases):
         mine, theirs = ours.time(case, n, letter), before.get(letter + case)
         mark = ">" if theirs and n > CPU_UP_TO and theirs.seconds > mine.seconds else ""
         theirs = theirs if theirs and mark else cpu.time(case, n, letter)
-        for _ in range(2 if theirs.seconds < LONG_SECONDS and not mark else 0):
+        for turn in range(1, MOST_TURNS if theirs.seconds < LONG_SECONDS and not mark else 0):
+            if turn > 1 and mine.seconds < 1.05 * theirs.seconds:
+                break
             mine = min(mine, ours.time(case, n, letter))
             theirs = min(theirs, cpu.time(case, n, letter))
         before[letter + case] = theirs
