@@ -5,7 +5,7 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import NETLIB, check_rows, offblas, python, run
+from harness import COMMAND, NETLIB, check_rows, offblas, python, run
 
 # Runs products of the given sizes, then prints their digest and what the process holds.
 PRODUCTS = f"""
@@ -22,6 +22,7 @@ for word in sys.argv[1:]:
 loaded = 'libcuda' in open('/proc/self/maps').read() or 'libfake' in open('/proc/self/maps').read()
 print(json.dumps([digest.hexdigest(), len(os.listdir('/proc/self/task')), loaded]))"""
 LONG_LOOP = ["8x3", "400x150", "8x2"]
+two_cores = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
 
 
 def products(*sizes, **options):
@@ -112,7 +113,20 @@ print(*(open(path).read().split()[2] for path in glob.glob('/proc/self/task/*/st
     )
 
 
-@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
+@two_cores
+@pytest.mark.parametrize(("quota", "threads"), [("max", 2), ("200000", 2), ("150000", 1)])
+def test_our_threads_keep_to_the_cgroups_quota(quota, threads):
+    """A private mount stands in for the hierarchy, in the formats of both of its versions."""
+    if run("unshare", "-rm", "true", preload=False, check=False).status:
+        pytest.skip("mount namespaces are not allowed here")
+    script = f"""mount -t tmpfs none /sys/fs/cgroup && cd /sys/fs/cgroup && mkdir cpu &&
+        echo {quota} 100000 >cpu.max && echo 100000 >cpu/cpu.cfs_period_us &&
+        echo {quota.replace("max", "-1")} >cpu/cpu.cfs_quota_us && {COMMAND} info"""
+    options = {"preload": False, "gpu": None, "OPENBLAS_NUM_THREADS": 2}
+    assert f" {threads} thread" in run("unshare", "-rm", "sh", "-c", script, **options).stdout
+
+
+@two_cores
 def test_openblas_lends_its_threads_and_sleeping_ones_are_left_alone():
     script = """
 import os, re, time, numpy as np

@@ -49,14 +49,34 @@ def test_64_threads_left_to_choose(life):
     assert outcome.report["gpu_calls"] + outcome.report["cpu_calls"] == 384
 
 
+@fake_only
+def test_threads_that_call_at_once_do_not_wait_for_start_up():
+    script = f"""
+import ctypes, threading
+blas, library, n = ctypes.CDLL('{NETLIB}'), ctypes.CDLL(None), 300
+def multiply():
+    a = (ctypes.c_double * n**2)(*[1] * n**2)
+    c, one, zero = type(a)(), ctypes.c_double(1), ctypes.c_double(0)
+    for _ in range(3000):
+        blas.cblas_dgemm(102, 111, 111, n, n, n, one, a, n, a, n, zero, c, n)
+        if c[5] != n or library.offblas_gpu_calls():
+            return print(c[5] == n, end='')
+for _ in range(8):
+    threading.Thread(target=multiply).start()"""
+    outcome = python(script, mode=None, FAKE_GPU_START_MS=2000)
+    assert outcome.stdout == "True" * 8
+    assert outcome.report["cpu_reasons"]["GPU busy"] > 16
+
+
 def test_openmp_region(life):
     assert live(life, "openmp").report["gpu_calls"] == 64
 
 
-def test_fork_before_during_and_after_start_up(life, tmp_path):
+@pytest.mark.parametrize("provider", [NETLIB, None], ids=["netlib", "openblas"])
+def test_fork_before_during_and_after_start_up(life, tmp_path, provider):
     path = tmp_path / "report.json"
     outcome = live(
-        life, "forks", FAKE_GPU_START_MS=300, OFFBLAS_REPORT=path, OFFBLAS_CPU_BLAS=NETLIB
+        life, "forks", FAKE_GPU_START_MS=300, OFFBLAS_REPORT=path, OFFBLAS_CPU_BLAS=provider
     )
     assert outcome.stdout == "1" + "0" * (len(outcome.stdout) - 1)
     children = [json.loads(other.read_text()) for other in tmp_path.glob("report.json.*")]
