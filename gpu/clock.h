@@ -17,3 +17,8 @@ static inline struct timespec clock_after(int seconds) {
   time.tv_sec += seconds;
   return time;
 }
+
+/* Orders times in seconds, for qsort. */
+static inline int clock_shorter_first(const void *a, const void *b) {
+  return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}

@@ -105,10 +105,6 @@ double trial_least_seconds(bool on_cpu, const op *o, int threads) {
              : 5e-4;
 }
 
-static int ascending(const void *a, const void *b) {
-  return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 double trial_run(const provider *p, bool on_cpu, op o, int threads) {
   scratch s;
   if (!furnish(&o, &s, threads))
@@ -129,6 +125,6 @@ double trial_run(const provider *p, bool on_cpu, op o, int threads) {
     count++;
   }
   munmap(s.memory, (size_t)s.bytes);
-  qsort(runs, (size_t)count, sizeof *runs, ascending);
+  qsort(runs, (size_t)count, sizeof *runs, clock_shorter_first);
   return outcome.status == GPU_OK ? runs[(count - 1) / 3] : 0;
 }

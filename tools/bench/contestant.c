@@ -72,10 +72,6 @@ static double run_once(invocation *v, const method *how, bool *on_gpu) {
   return seconds;
 }
 
-static int ascending(const void *a, const void *b) {
-  return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 /* OffBLAS, unless it is held to one side. */
 static bool may_calibrate(void) {
   const char *mode = getenv("OFFBLAS_MODE");
@@ -108,7 +104,7 @@ static timing time_problem(const request *r, bool loop) {
     if (count == 1 && count < r->method.repeats && fmin(t.seconds, runs[0]) > r->patience)
       t.ending = CUT_SHORT;
   }
-  qsort(runs, (size_t)count, sizeof *runs, ascending);
+  qsort(runs, (size_t)count, sizeof *runs, clock_shorter_first);
   t.seconds = count ? (runs[count / 2] + runs[(count - 1) / 2]) / 2 : t.seconds;
   invocation_free(&v);
   return t;
