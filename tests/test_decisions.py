@@ -130,7 +130,8 @@ def test_our_threads_keep_to_the_cgroups_quota(quota, threads):
 def test_openblas_lends_its_threads_and_sleeping_ones_are_left_alone():
     script = """
 import os, re, time, numpy as np
-(first, *_), a = sorted(set(map(int, os.listdir('/proc/self/task'))) - {os.getpid()}), np.ones((600, 600))
+first = min(set(map(int, os.listdir('/proc/self/task'))) - {os.getpid()})
+a = np.ones((600, 600))
 def naps():
     time.sleep(1)
     status = open(f'/proc/self/task/{first}/status').read()

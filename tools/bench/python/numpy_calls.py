@@ -85,7 +85,7 @@ def work(side: str) -> None:
 
 
 class Side:
-    """A process that is stopped between its turns, so that its spinning threads disturb no other."""
+    """A process, stopped between its turns, so that its spinning threads disturb no other."""
 
     def __init__(self, library: str, name: str) -> None:
         mode = "auto" if name == "auto" else "cpu"
