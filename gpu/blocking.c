@@ -6,8 +6,8 @@
 #include <math.h>
 
 enum {
-  FEWEST_SLOTS = 3, /* what one step can need of one pool */
-  STREAM_SLOTS = 8, /* enough for tiles that are used once to stay ahead of the computation */
+  FEWEST_SLOTS = 3,  /* what one step can need of one pool */
+  STREAM_SLOTS = 16, /* enough for tiles that are used once to stay ahead of the computation */
   SMALLEST_EDGE = 8,
   EFFICIENT_EDGE = 1536, /* below these, halving a tile costs more than it saves in traffic */
   TOLERABLE_EDGE = 512,

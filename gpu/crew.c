@@ -159,7 +159,7 @@ bool crew_spawn(void *(*main)(void *), void *argument) {
 }
 
 int crew_size(int64_t bytes, int allowed, int devices) {
-  return (int)clamp64(bytes / tuning.piece_max, 1, min64(allowed, tuning.threads * devices));
+  return (int)clamp64(bytes / tuning.thread_share, 1, min64(allowed, tuning.threads * devices));
 }
 
 void crew_begin(int threads) {

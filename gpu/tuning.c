@@ -2,7 +2,7 @@
 
 /* Measured on an H100 with 16 cores: see docs/performance.md. */
 const tuning_table tuning = {
-    .parts = 96,
+    .parts = 144,
     .tile_min = MIB(1),
     .tile_max = MIB(32),
     .tile_tallness = 4,
@@ -11,14 +11,15 @@ const tuning_table tuning = {
     .chunk_min = MIB(1),
     .chunk_max = MIB(4),
     .piece_min = KIB(16),
-    .piece_max = KIB(64),
+    .piece_max = KIB(128),
     .upload_ring = MIB(32),
     .pinned = MIB(256),
     .threads = 14,
+    .thread_share = KIB(64),
     .spin_busy = 2000000,
     .spin_idle = 100000,
     .spin_guest = 500000000,
-    .coarse_parts = 32,
+    .coarse_parts = 48,
     .prefetch = KIB(4),
     .self_sufficient = 6,
 };

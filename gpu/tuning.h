@@ -19,6 +19,7 @@ typedef struct {
   int64_t upload_ring;          /* pinned memory for uploads */
   int64_t pinned;               /* all pinned memory, over all devices */
   int64_t threads;              /* more than this many cannot copy faster */
+  int64_t thread_share;         /* the least that a thread is woken for */
   int64_t self_sufficient;      /* with fewer workers, the thread that drives the GPU copies too */
   int64_t spin_busy, spin_idle; /* nanoseconds before a thread sleeps, in and after a call */
   int64_t spin_guest;           /* and before a borrowed one is given back */

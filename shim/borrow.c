@@ -1,5 +1,4 @@
 #include "shim/borrow.h"
-#include "gpu/crew.h"
 
 #include <dlfcn.h>
 #include <time.h>
@@ -7,23 +6,26 @@
 enum { POOLS = 8 };
 
 /* NumPy and SciPy each bring a pool, and a call of one may find the other's spinning. */
-typedef struct {
+struct pool {
   int (*size)(void);
   _Atomic thread_pool run;
-  clockid_t witness; /* the CPU clock of its first thread, or 0 */
-} pool;
+  _Atomic clockid_t witness; /* the CPU clock of its first thread, or 0 */
+};
 
+/* What one thread of a pool is to do. */
 typedef struct {
   pool *pool;
+  job *job;
+  int64_t piece;
+} errand;
+
+/* A job whose first piece is the caller's work, and whose others help with that. */
+typedef struct {
+  job job;
   void (*work)(void *), *argument;
   pthread_t caller;
   _Atomic bool is_over;
 } loan;
-
-typedef struct {
-  loan *loan;
-  int number;
-} role_in_loan;
 
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static pool pools[POOLS];
@@ -36,6 +38,8 @@ static void in_child(void) { lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INI
  * fork, and hangs if they are at work: a handler that is registered later runs first. */
 static pool *enrol(const provider *p) {
   static _Atomic int64_t count;
+  if (!p->thread_pool || !p->thread_limit)
+    return NULL;
   for (pool *known = pools; known < pools + POOLS; known++)
     if (known->run == p->thread_pool)
       return known;
@@ -59,23 +63,55 @@ static activity activity_of(const pool *p) {
   return first.tv_nsec == second.tv_nsec ? ASLEEP : SPINNING;
 }
 
-/* The first loan from a pool shows which thread to watch. */
-static pool *choose(pool *own) {
-  for (pool *other = pools; other < pools + POOLS; other++)
-    if (activity_of(other) == SPINNING)
-      return other;
-  return activity_of(own) == UNKNOWN ? own : NULL;
+static pool *spinning_pool(void) {
+  for (pool *p = pools; p < pools + POOLS; p++)
+    if (activity_of(p) == SPINNING)
+      return p;
+  return NULL;
 }
 
-static void play(void *argument) {
-  const role_in_loan *mine = argument;
-  loan *l = mine->loan;
-  if (mine->number == 1)
-    pthread_getcpuclockid(pthread_self(), &l->pool->witness);
-  if (mine->number)
-    crew_visit(mine->number, &l->is_over);
-  else if (pthread_equal(pthread_self(),
-                         l->caller)) { /* not so if the program schedules the pool */
+static void run_errand(void *argument) {
+  const errand *e = argument;
+  clockid_t mine;
+  if (e->piece == 1 && !pthread_getcpuclockid(pthread_self(), &mine) && mine != e->pool->witness)
+    e->pool->witness = mine;
+  e->job->run(e->job, e->piece);
+}
+
+/* False if another thread is borrowing, or the pool has too few threads. */
+static bool run_on_pool(pool *p, job *j) {
+  if (j->pieces < 2 || j->pieces > p->size() || pthread_mutex_trylock(&lock))
+    return false;
+  errand errands[CREW_MOST_WORKERS];
+  for (int64_t piece = 0; piece < j->pieces; piece++)
+    errands[piece] = (errand){p, j, piece};
+  p->run((int)j->pieces, run_errand, errands, sizeof *errands);
+  pthread_mutex_unlock(&lock);
+  return true;
+}
+
+pool *borrow_pool(const provider *p) {
+  pool *own = enrol(p), *spinning = spinning_pool();
+  return spinning ? spinning : own;
+}
+
+void borrow_job(pool *from, job *j, void (*run)(job *, int64_t), int pieces) {
+  j->run = run;
+  j->pieces = pieces;
+  if (from && run_on_pool(from, j))
+    return;
+  crew_begin(pieces);
+  crew_post(LANE_IN, j, run, pieces);
+  crew_finish(j);
+  crew_end();
+}
+
+/* The first piece is on another thread if the program has given OpenBLAS a scheduler of its own. */
+static void work_or_help(job *j, int64_t piece) {
+  loan *l = (loan *)j;
+  if (piece)
+    crew_visit((int)piece, &l->is_over);
+  else if (pthread_equal(pthread_self(), l->caller)) {
     l->work(l->argument);
     l->is_over = true;
   }
@@ -83,19 +119,14 @@ static void play(void *argument) {
 
 void borrow_run(const provider *p, int threads, double bytes, void (*work)(void *),
                 void *argument) {
-  loan l = {.work = work, .argument = argument, .caller = pthread_self()};
+  loan l = {{.run = work_or_help}, work, argument, pthread_self(), false};
   threads = crew_size((int64_t)bytes, threads, 1);
-  pool *own = threads > 1 && p->thread_pool && p->thread_limit ? enrol(p) : NULL;
-  if (own && !pthread_mutex_trylock(&lock)) {
-    l.pool = choose(own);
-    threads = l.pool ? (int)min64(threads, l.pool->size()) : 0;
-    if (threads > 1) {
-      role_in_loan roles[CREW_MOST_WORKERS];
-      for (int i = 0; i < threads; i++)
-        roles[i] = (role_in_loan){&l, i};
-      l.pool->run(threads, play, roles, sizeof *roles);
-    }
-    pthread_mutex_unlock(&lock);
+  pool *own = threads > 1 ? enrol(p) : NULL, *from = own ? spinning_pool() : NULL;
+  if (own && !from && activity_of(own) == UNKNOWN) /* a first loan shows which thread to watch */
+    from = own;
+  if (from) {
+    l.job.pieces = min64(threads, from->size());
+    run_on_pool(from, &l.job);
   }
   if (!l.is_over)
     work(argument);

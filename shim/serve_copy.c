@@ -1,5 +1,5 @@
 /* NumPy transposes a matrix for LAPACK with one strided ?copy a row. Each element is then a cache
- * miss, and that can take far longer than the GPU's solve. Our threads share such copies out. */
+ * miss, and that can take far longer than the GPU's solve. Several threads share such copies. */
 #include "gpu/crew.h"
 #include "shim/borrow.h"
 #include "shim/serve.h"
@@ -14,17 +14,20 @@ typedef struct {
   const char *from;
   char *to;
   int64_t count, size, from_step, to_step;
-  int threads;
 } copy;
 
 static _Atomic bool lapack_is_on_gpu;
 
-/* The row that would continue this thread's transpose. After LAPACK, any may begin one. */
-static _Thread_local uintptr_t next_row;
+/* This thread's transpose. */
+static _Thread_local struct {
+  uintptr_t next_row; /* 0 after LAPACK, when any row may begin one */
+  int threads;        /* 0 until they have been chosen */
+  pool *pool;
+} run;
 
 void serve_copy_note_lapack(bool on_gpu) {
   lapack_is_on_gpu = on_gpu;
-  next_row = 0;
+  run.next_row = 0;
 }
 
 static inline void copy_elements(const copy *c, int64_t begin, int64_t end, size_t size) {
@@ -45,14 +48,6 @@ static void copy_piece(job *j, int64_t piece) {
     copy_elements(c, begin, end, 16);
 }
 
-static void share_out(void *data) {
-  copy *c = data;
-  crew_begin(c->threads);
-  crew_post(LANE_IN, &c->job, copy_piece, c->threads);
-  crew_finish(&c->job);
-  crew_end();
-}
-
 bool serve_copy(const binding *b, const call *c) {
   const int64_t size = precision_size(c->signature->precision);
   const int64_t count = call_integer(c, ARG_N),
@@ -70,13 +65,18 @@ bool serve_copy(const binding *b, const call *c) {
   /* Only in a run of adjoining rows, where the threads stay awake, and only while LAPACK's work is
    * on the GPU: a process that does not use one gets no threads of ours. */
   const uintptr_t strided = call_word(c, steps[0] > 1 ? ARG_A : ARG_B);
-  const bool is_in_run = !next_row || strided == next_row;
-  next_row = strided + (uintptr_t)size;
+  const bool is_in_run = !run.next_row || strided == run.next_row;
+  run.threads = strided == run.next_row ? run.threads : 0;
+  run.next_row = strided + (uintptr_t)size;
   const bool overlaps = work.from < work.to + (count - 1) * work.to_step + size &&
                         work.to < work.from + (count - 1) * work.from_step + size;
-  if (is_in_run && !overlaps && lapack_is_on_gpu)
-    work.threads = (int)min64(threads_allowed(b->provider), MOST_THREADS);
-  if (work.threads >= FEWEST_THREADS)
-    borrow_run(b->provider, work.threads, (double)count * NARROWEST_STRIDE, share_out, &work);
-  return work.threads >= FEWEST_THREADS;
+  if (!is_in_run || overlaps || !lapack_is_on_gpu)
+    return false;
+  if (!run.threads) {
+    run.threads = (int)min64(threads_allowed(b->provider), MOST_THREADS);
+    run.pool = run.threads < FEWEST_THREADS ? NULL : borrow_pool(b->provider);
+  }
+  if (run.threads >= FEWEST_THREADS)
+    borrow_job(run.pool, &work.job, copy_piece, run.threads);
+  return run.threads >= FEWEST_THREADS;
 }

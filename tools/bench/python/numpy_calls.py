@@ -64,9 +64,9 @@ def time_once(side: str, case: str, letter: str, a: Any, s: Any) -> Timing:
 
 
 def take_turn(*request: Any) -> Timing:
-    """The first call warms up, unless it is long and on the CPU."""
+    """The first call warms up, unless it is long."""
     first, runs = time_once(*request), list[Timing]()
-    if first.seconds > LONG_SECONDS and request[0] == "cpu":
+    if first.seconds > LONG_SECONDS * (1 if request[0] == "cpu" else 10):
         return first
     began = time.perf_counter()
     while time.perf_counter() - began < (TURN_SECONDS if len(runs) > 2 else LONG_SECONDS):
