@@ -23,12 +23,14 @@ static int64_t even_block(int64_t extent, int64_t wanted) {
 static blocks preferred_blocks(const op *o, int64_t largest, bool coarse) {
   const int64_t m = op_m(o), n = op_n(o), k = op_k(o), size = o->c.size;
   const double bytes = op_bytes_read(o) + op_bytes_written(o);
-  const int64_t share = (int64_t)fmin(
-      bytes / (double)(coarse || op_shaped_factor(o) ? tuning.coarse_parts : tuning.parts),
-      (double)largest);
+  const int64_t parts = op_shaped_factor(o) ? tuning.shaped_parts
+                        : coarse            ? tuning.coarse_parts
+                                            : tuning.parts;
+  const int64_t tallness = coarse ? tuning.coarse_tallness : tuning.tile_tallness;
+  const int64_t share = (int64_t)fmin(bytes / (double)parts, (double)largest);
   const int64_t area = max64(share, tuning.tile_min) / size;
   const bool unshaped = !op_shaped_factor(o) && o->c.shape == SHAPE_FULL;
-  const int64_t edge = (int64_t)sqrt((double)(area * (unshaped ? tuning.tile_tallness : 1)));
+  const int64_t edge = (int64_t)sqrt((double)(area * (unshaped ? tallness : 1)));
 
   /* A side that is shorter than the edge leaves its share of the area to the other. */
   const bool square_m = o->a.shape != SHAPE_FULL || o->c.shape != SHAPE_FULL;

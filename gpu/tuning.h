@@ -7,19 +7,20 @@
 #define MIB(n) ((int64_t)(n) << 20)
 
 typedef struct {
-  int64_t parts;                /* an output tile holds about 1 / parts of the bytes of a call */
-  int64_t coarse_parts;         /* the same where kernels need larger tiles to fill the GPU */
-  int64_t tile_min, tile_max;   /* bounds on an output tile */
-  int64_t tile_tallness;        /* rows for each column of a free tile: long runs copy faster */
-  int64_t depth;                /* an input tile may be this many times an output tile */
-  int64_t chunks;               /* an upload carries about 1 / chunks of a call's input */
-  int64_t chunk_min, chunk_max; /* bounds on one upload */
-  int64_t piece_min, piece_max; /* bounds on what one thread copies at a time */
-  int64_t prefetch;             /* how far ahead of a copy its source is fetched */
-  int64_t upload_ring;          /* pinned memory for uploads */
-  int64_t pinned;               /* all pinned memory, over all devices */
-  int64_t threads;              /* more than this many cannot copy faster */
-  int64_t thread_share;         /* the least that a thread is woken for */
+  int64_t parts;         /* an output tile holds about 1 / parts of the bytes of a call */
+  int64_t tile_tallness; /* rows for each column of a free tile: long runs copy faster */
+  int64_t shaped_parts;  /* with a shaped factor, whose diagonal tiles are slow when small */
+  int64_t coarse_parts, coarse_tallness; /* for the built-in kernels, which need larger tiles */
+  int64_t tile_min, tile_max;            /* bounds on an output tile */
+  int64_t depth;                         /* an input tile may be this many times an output tile */
+  int64_t chunks;                        /* an upload carries about 1 / chunks of a call's input */
+  int64_t chunk_min, chunk_max;          /* bounds on one upload */
+  int64_t piece_min, piece_max;          /* bounds on what one thread copies at a time */
+  int64_t prefetch;                      /* how far ahead of a copy its source is fetched */
+  int64_t upload_ring;                   /* pinned memory for uploads */
+  int64_t pinned;                        /* all pinned memory, over all devices */
+  int64_t threads;                       /* more than this many cannot copy faster */
+  int64_t thread_share;                  /* the least that a thread is woken for */
   int64_t self_sufficient;      /* with fewer workers, the thread that drives the GPU copies too */
   int64_t spin_busy, spin_idle; /* nanoseconds before a thread sleeps, in and after a call */
   int64_t spin_guest;           /* and before a borrowed one is given back */

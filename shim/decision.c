@@ -22,17 +22,7 @@ static _Atomic bool has_gone_over; /* to the GPU, for any call */
 static _Atomic int callers;
 static _Thread_local bool is_caller;
 
-/* The shapes that were too small when this thread last weighed them. A loop of such calls then
- * takes no lock and makes no system call, but now and then. */
-enum { VERDICTS = 16, VERDICT_USES = 32 };
-typedef struct {
-  uint64_t key;
-  int uses;
-} verdict;
-static _Thread_local verdict too_small[VERDICTS];
-
-/* Whether a fast GPU would beat the CPU: as it is expected to be, or at its worst. Needs no lock.
- */
+/* Whether a fast GPU would beat the CPU, as expected or at its worst. Needs no lock. */
 static bool might_win(const provider *p, int threads, const work_size *w, bool at_worst) {
   const gpu_profile hoped = model_hoped_gpu(threads);
   const cpu_profile *cpu = calibration_cpu_so_far(p, threads, w->precision);
@@ -104,17 +94,9 @@ decision decision_for_op(const provider *p, const op *o) {
     return (decision){.reason = refused};
   if (options.mode == MODE_GPU)
     return (decision){.threads = threads_allowed(p)};
-  const op outline = trial_resized(o, op_m(o), op_n(o), op_k(o), o->batch);
-  const uint64_t key =
-      calibration_shape(&outline) + (p->serial << 16) + (uint64_t)provider_threads(p);
-  verdict *last = &too_small[(key >> 32) % VERDICTS];
-  if (last->key == key && last->uses++ < VERDICT_USES)
-    return (decision){.reason = REASON_TOO_SMALL};
   const int threads = threads_allowed(p);
   const work_size w = model_op(o, threads);
-  const decision d = weigh(p, threads, &w, o);
-  *last = (verdict){.key = d.reason == REASON_TOO_SMALL ? key : 0};
-  return d;
+  return weigh(p, threads, &w, o);
 }
 
 decision decision_for_task(const provider *p, const task *t) {

@@ -120,7 +120,7 @@ void *entry_serve(binding *b, frame *f) {
   argument bad = ARG_NONE;
   bool served = b->serves && !(cpu_is_inside && b->real);
   if (served && kind < FAMILY_COPY)
-    bad = serve_level3(b, &c, &state);
+    served = serve_level3(b, &c, &state, &bad);
   else
     served = served && b->real &&
              (kind == FAMILY_COPY ? serve_copy(b, &c)

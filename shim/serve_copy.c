@@ -7,7 +7,10 @@
 
 #include <string.h>
 
-enum { SHORTEST = 2000, NARROWEST_STRIDE = 512, FEWEST_THREADS = 4, MOST_THREADS = 8 };
+enum { SHORTEST = 2000, NARROWEST_STRIDE = 512, FEWEST_THREADS = 4, MOST_THREADS = 14 };
+
+/* Elements for a thread. It gets half as many if they all fall into a few sets of the cache. */
+enum { SHARE = 500, ALIASING_STRIDE = 4096 };
 
 typedef struct {
   job job;
@@ -73,7 +76,9 @@ bool serve_copy(const binding *b, const call *c) {
   if (!is_in_run || overlaps || !lapack_is_on_gpu)
     return false;
   if (!run.threads) {
-    run.threads = (int)min64(threads_allowed(b->provider), MOST_THREADS);
+    const bool aliases = max64(work.from_step, work.to_step) % ALIASING_STRIDE == 0;
+    run.threads = (int)min64(min64(count / (aliases ? SHARE / 2 : SHARE), MOST_THREADS),
+                             threads_allowed(b->provider));
     run.pool = run.threads < FEWEST_THREADS ? NULL : borrow_pool(b->provider);
   }
   if (run.threads >= FEWEST_THREADS)

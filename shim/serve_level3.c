@@ -7,12 +7,14 @@
 #include "shim/serve.h"
 #include "shim/tally.h"
 #include "shim/threads.h"
+#include "shim/verdict.h"
 
 #include <stdlib.h>
 
 /* Gives the op to the GPU if it should have it. Returns whether the op is done. */
-static bool try_gpu(const provider *p, const op *o, tally_entry *entry) {
-  const decision d = decision_for_op(p, o);
+static bool try_gpu(const provider *p, const op *o, bool is_small, tally_entry *entry) {
+  const decision d = is_small && !op_is_trivial(o) ? (decision){.reason = REASON_TOO_SMALL}
+                                                   : decision_for_op(p, o);
   gpu_outcome outcome = {.status = GPU_OK};
   if (d.reason == REASON_NONE)
     borrow_run_gpu(p, o, d.threads, &outcome);
@@ -34,9 +36,9 @@ static bool try_gpu(const provider *p, const op *o, tally_entry *entry) {
 }
 
 /* Serves valid ops. What stays on the CPU goes to the very function that was called,
- * if all does. */
-static void serve_ops(const binding *b, const call *c, op *ops, int64_t count, bool whole_call,
-                      thread_state *state) {
+ * if all does. Returns the reason for that. */
+static int serve_ops(const binding *b, const call *c, op *ops, int64_t count, bool whole_call,
+                     bool is_small, thread_state *state) {
   const int64_t began = options.keeps_figures ? clock_nanoseconds() : 0;
   tally_entry entry = {.routine = c->signature->routine, .reason = REASON_TRIVIAL};
   int64_t left = 0;
@@ -44,7 +46,7 @@ static void serve_ops(const binding *b, const call *c, op *ops, int64_t count, b
   for (const op *o = ops; o < ops + count; o++) {
     if (options.log.on)
       log_op(c->signature, o);
-    if (!try_gpu(b->provider, o, &entry) && left++ != o - ops)
+    if (!try_gpu(b->provider, o, is_small, &entry) && left++ != o - ops)
       ops[left - 1] = *o;
   }
   if (b->real && whole_call && left == count)
@@ -54,23 +56,30 @@ static void serve_ops(const binding *b, const call *c, op *ops, int64_t count, b
   cpu_is_inside = false;
   entry.nanoseconds = options.keeps_figures ? clock_nanoseconds() - began : 0;
   tally_add(&entry);
+  return entry.reason;
 }
 
-argument serve_level3(const binding *b, const call *c, thread_state *state) {
+bool serve_level3(const binding *b, const call *c, thread_state *state, argument *fault) {
+  verdict *last = verdict_for(b, c);
+  const bool is_small = verdict_use(last);
+  if (is_small && !options.keeps_figures && !options.log.on)
+    return false;
   const int64_t count = decode_count(c);
   op one, *ops = count > 1 ? calloc((size_t)count, sizeof(op)) : &one;
   argument bad = count < 0 ? ARG_GROUP_COUNT : ARG_NONE;
   call reading = *c;
   for (int64_t i = 0; i < count && !bad; i++)
     bad = decode_next(&reading, ops ? &ops[i] : &one);
-  if (!bad && ops)
-    serve_ops(b, c, ops, count, true, state);
-  for (reading = *c;
-       !bad && !ops && reading.group < count;) { /* out of memory: a group at a time */
+  if (!bad && ops && serve_ops(b, c, ops, count, true, is_small, state) == REASON_TOO_SMALL &&
+      !is_small)
+    verdict_renew(last);
+  /* Out of memory: a group at a time. */
+  for (reading = *c; !bad && !ops && reading.group < count;) {
     decode_next(&reading, &one);
-    serve_ops(b, c, &one, 1, false, state);
+    serve_ops(b, c, &one, 1, false, false, state);
   }
   if (ops != &one)
     free(ops);
-  return bad;
+  *fault = bad;
+  return true;
 }

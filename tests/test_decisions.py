@@ -51,6 +51,13 @@ def test_a_long_loop_moves_to_the_gpu_and_repeats_bit_for_bit(tmp_path):
     assert {path: path.read_bytes() for path in (tmp_path / "offblas").iterdir()} == cached
 
 
+def test_the_report_changes_no_decision(tmp_path):
+    sizes = ["60x100", "400x100", "60x100", "100x100", "400x2"]
+    report, digest, _, _ = products(*sizes, XDG_CACHE_HOME=tmp_path)
+    assert report["gpu_calls"] + report["cpu_calls"] == 402 > report["cpu_calls"]
+    assert products(*sizes, XDG_CACHE_HOME=tmp_path, OFFBLAS_REPORT=None)[1:4:2] == (digest, True)
+
+
 def test_a_forced_gpu_gives_the_same_bits_at_any_point():
     script = """
 import numpy as np

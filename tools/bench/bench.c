@@ -10,6 +10,9 @@
 
 enum { GPU_SIDE = 1, CPU_SIDE = 2, MOST_ROUNDS = 3 };
 
+/* A call that ran on the GPU for this long is not timed again with OffBLAS held there. */
+static const double long_call = 0.01;
+
 /* Known for a precision once it is first needed. */
 typedef struct {
   bool has_ceilings, has_cpu_peak;
@@ -61,7 +64,9 @@ static bool run_row(bench_request *r, results *table, limits *l, const problem *
       patience = 1.5 * best[GPU_SIDE].seconds;
       t.seconds = cpu_bound(r, l, p);
     }
-    if (t.seconds <= patience)
+    if (r->decisions && i == GPU_SIDE && best->on_gpu && best->seconds > long_call)
+      t = best[0];
+    else if (t.seconds <= patience)
       t = contestant_time(&r->contestants[i], p, &r->method, patience);
     if (t.ending == NO_LIBRARY)
       command_fail("%s could not be loaded", r->contestants[i].path);

@@ -1,7 +1,7 @@
 ! A right-looking blocked LU of a diagonally dominant matrix, as a legacy program writes it.
 program blocked_solver
   implicit none
-  integer, parameter :: n = 24000, block = 512
+  integer, parameter :: n = 22000, block = 512
   double precision, allocatable :: a(:, :), x(:)
   integer :: j, k, width, rest
 

@@ -1,7 +1,6 @@
-/* Prints the seconds that 64 threads take for a number of dgemm calls each, on shared inputs and
- * neighbouring outputs, to compare with and without preloading. Usage: many_threads N CALLS */
+/* 64 threads that each make a number of dgemm calls, on shared inputs and neighbouring outputs.
+ * Usage: many_threads N CALLS */
 #include <omp.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 void dgemm_(const char *, const char *, const int *, const int *, const int *, const double *,
@@ -20,7 +19,6 @@ int main(int count, char **arguments) {
 #pragma omp parallel for
   for (long i = 0; i < area * (2 + THREADS); i++)
     a[i] = 0.5;
-  const double began = omp_get_wtime();
   int wrong = 0;
 #pragma omp parallel num_threads(THREADS) reduction(| : wrong)
   {
@@ -29,7 +27,6 @@ int main(int count, char **arguments) {
       dgemm_("N", "N", &n, &n, &n, &one, a, &n, a + area, &n, &zero, c, &n);
     wrong = c[0] != n / 4.0 || c[area - 1] != n / 4.0;
   }
-  printf("%.2f\n", omp_get_wtime() - began);
   free(a);
   return wrong;
 }

@@ -16,19 +16,19 @@ PREAMBLE = "import numpy as np; random = np.random.default_rng(1)\n"
 PROGRAMS = {
     "pca": """
 from sklearn.decomposition import PCA
-PCA(50, svd_solver="full").fit(random.random((9000, 5500)))""",
+PCA(50, svd_solver="full").fit(random.random((8000, 5000)))""",
     "ridge": """
 from sklearn.linear_model import RidgeCV
-RidgeCV((0.1, 1, 10)).fit(random.random((7000, 8000)), random.random(7000))""",
+RidgeCV((0.1, 1, 10)).fit(random.random((6500, 7000)), random.random(6500))""",
     "gaussian-process": """
 from sklearn.gaussian_process import GaussianProcessRegressor
 x = random.random((7000, 8))
 GaussianProcessRegressor(alpha=0.1, optimizer=None).fit(x, x.sum(1)).predict(x, return_std=True)""",
     "expm": """
 from scipy.linalg import expm
-expm(random.standard_normal((7000, 7000)) / 5)""",
+expm(random.standard_normal((6500, 6500)) / 5)""",
     "training": """
-x, w1, w2 = (random.random((9000, 9000), np.float32) / 9000 for _ in range(3))
+x, w1, w2 = (random.random((8000, 8000), np.float32) / 8000 for _ in range(3))
 for _ in range(3):
     hidden = np.maximum(x @ w1, 0)
     error = hidden @ w2 - x
