@@ -27,7 +27,8 @@ static double account(const provider *p, int threads, int callers, const work_si
   for (cpu_depth depth = DEPTH_NONE; depth <= DEPTH_FULL; depth++) {
     *cpu = depth ? calibration_cpu(p, threads, w->precision, depth)
                  : calibration_cpu_so_far(p, threads, w->precision);
-    const double saving = saving_at(*cpu, threads, w) / callers;
+    /* Callers overlap their savings, but the first measurement is too cheap to put off for that. */
+    const double saving = saving_at(*cpu, threads, w) / (depth ? callers : 1);
     if (depth && !*cpu)
       return 0;
     if (*cpu && (*cpu)->depth > depth)
