@@ -12,14 +12,15 @@
 enum { PROFILES = 256 };
 static const double long_enough = 1e-3; /* seconds: a rung that shows the full rate */
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+/* Mostly held for under a microsecond, which is no reason to sleep. */
+static pthread_mutex_t lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 static cpu_profile profiles[PROFILES]; /* appended to, and never changed once counted */
 static _Atomic int profile_count;
 
 void calibration_lock(void) { pthread_mutex_lock(&lock); }
 void calibration_unlock(void) { pthread_mutex_unlock(&lock); }
 
-static void unlock_in_child(void) { lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER; }
+static void unlock_in_child(void) { lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP; }
 
 __attribute__((constructor)) static void guard_fork(void) {
   pthread_atfork(NULL, NULL, unlock_in_child);

@@ -49,9 +49,10 @@ static decision weigh(const provider *p, int threads, const work_size *w, const 
   if (!might_win(p, threads, w, has_gone_over))
     return (decision){.reason = REASON_TOO_SMALL};
   const int company = is_caller ? callers : ++callers;
+  const int abreast = company > 1 ? (int)clamp64(threads_cores() / threads, 1, company) : 1;
   is_caller = true;
   calibration_lock();
-  const bool repaid = startup_is_repaid(p, threads, company, w, o ? LIBRARY_BLAS : LIBRARY_SOLVER);
+  const bool repaid = startup_is_repaid(p, threads, abreast, w, o ? LIBRARY_BLAS : LIBRARY_SOLVER);
   calibration_unlock();
   if (!repaid) /* the CPU may have been measured meanwhile */
     return (decision){.reason = might_win(p, threads, w, false) ? REASON_START_NOT_REPAID

@@ -67,12 +67,16 @@ static void read_limits(void) {
       environment_limit = strtol(texts[i], NULL, 10);
 }
 
-int threads_allowed(const provider *p) {
+int threads_cores(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, read_limits);
   cpu_set_t mask;
   const int64_t cores = sched_getaffinity(0, sizeof mask, &mask) ? online : CPU_COUNT(&mask);
   const int64_t share = max64(1, min64(online, quota) / options.gpu.local_ranks);
-  const int64_t asked = provider_threads(p) ? provider_threads(p) : environment_limit;
-  return (int)min64(min64(cores, share), asked);
+  return (int)min64(cores, share);
+}
+
+int threads_allowed(const provider *p) {
+  const int cores = threads_cores(), asked = provider_threads(p);
+  return (int)min64(cores, asked ? asked : environment_limit);
 }

@@ -79,7 +79,7 @@ static bool may_calibrate(void) {
 }
 
 /* The first call warms up, and is the one that is checked. If one run is asked for, a long first
- * one serves. */
+ * one on the CPU serves. On the GPU it may have loaded kernels. */
 static timing time_problem(const request *r, bool loop) {
   static uint64_t seed;
   operands x = {.problem = &r->problem, .seed = ++seed};
@@ -92,7 +92,8 @@ static timing time_problem(const request *r, bool loop) {
   double runs[MOST_RUNS], total = 0;
   timing t = {0};
   t.seconds = run_once(&v, &r->method, &t.on_gpu);
-  const bool is_enough = r->method.repeats == 1 && !may_calibrate() && t.seconds > needs_no_warming;
+  const bool is_enough =
+      r->method.repeats == 1 && !may_calibrate() && !t.on_gpu && t.seconds > needs_no_warming;
   t.ending = operands_error(&x) > 1 ? WRONG : TIMED;
   int count = 0;
   /* Repeating in place would drive the values out of range. */
