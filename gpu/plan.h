@@ -31,10 +31,10 @@ typedef struct {
 } plan;
 
 typedef struct {
-  op op;            /* never OP_RANK2. A shaped c may have any factors, as in gemmt */
-  int64_t output;   /* the number of outputs before this one */
-  int64_t chain;    /* a step uses the results of no steps but earlier ones of its chain */
-  bool last; /* of the steps of that output */
+  op op;          /* never OP_RANK2. A shaped c may have any factors, as in gemmt */
+  int64_t output; /* the number of outputs before this one */
+  int64_t chain;  /* a step uses the results of no steps but earlier ones of its chain */
+  bool last;      /* of the steps of that output */
 } step;
 
 /* A position in a plan. Zero is the start. */

@@ -1,13 +1,17 @@
 #include "shim/borrow.h"
+#include "gpu/clock.h"
 
 #include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
-enum { POOLS = 8 };
+enum { POOLS = 8, PATIENCE_SECONDS = 10 };
 
 /* NumPy and SciPy each bring a pool, and a call of one may find the other's spinning. */
 struct pool {
   int (*size)(void);
+  int (**in_openmp)(void); /* where the library keeps its weak reference to omp_in_parallel */
   _Atomic thread_pool run;
   _Atomic clockid_t witness; /* the CPU clock of its first thread, or 0 */
 };
@@ -30,12 +34,24 @@ typedef struct {
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static pool pools[POOLS];
 
-static void before_fork(void) { pthread_mutex_lock(&lock); }
+/* Not for ever: a loan may need the loader's lock, and a constructor that forks holds that. */
+static void end_loans(void) {
+  const struct timespec deadline = clock_after(PATIENCE_SECONDS);
+  pthread_mutex_clocklock(&lock, CLOCK_MONOTONIC, &deadline);
+}
+
 static void in_parent(void) { pthread_mutex_unlock(&lock); }
 static void in_child(void) { lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP; }
 
-/* A pool serves other libraries' calls, so it must stay loaded. OpenBLAS stops its threads before a
- * fork, and hangs if they are at work: a handler that is registered later runs first. */
+/* The first slot holds the function or null. A later one may be a stub of the lazy binder. */
+static void find_openmp(void **slot, const char *name, void *data) {
+  pool *p = data;
+  if (!p->in_openmp && !strcmp(name, "omp_in_parallel"))
+    p->in_openmp = (int (**)(void))slot;
+}
+
+/* A pool serves other libraries' calls, so it must stay loaded. OpenBLAS stops its threads at a
+ * fork and at exit, and hangs if they are at work: handlers registered later run first. */
 static pool *enrol(const provider *p) {
   static _Atomic int64_t count;
   if (!p->thread_pool || !p->thread_limit)
@@ -43,12 +59,13 @@ static pool *enrol(const provider *p) {
   for (pool *known = pools; known < pools + POOLS; known++)
     if (known->run == p->thread_pool)
       return known;
-  Dl_info library;
+  object library;
   const int64_t place = count++;
-  if (place >= POOLS || !dladdr((void *)p->thread_pool, &library) ||
-      !dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD) ||
-      pthread_atfork(before_fork, in_parent, in_child))
+  if (place >= POOLS || !object_containing(&library, (void *)p->thread_pool) ||
+      !dlopen(library.path, RTLD_LAZY | RTLD_NOLOAD) ||
+      pthread_atfork(end_loans, in_parent, in_child) || atexit(end_loans))
     return NULL;
+  object_each_slot(&library, find_openmp, &pools[place]);
   pools[place].size = p->thread_limit;
   pools[place].run = p->thread_pool;
   return &pools[place];
@@ -78,9 +95,11 @@ static void run_errand(void *argument) {
   e->job->run(e->job, e->piece);
 }
 
-/* False if another thread is borrowing, or the pool has too few threads. */
+/* False if another thread is borrowing, or the pool has too few threads. Also within an OpenMP
+ * region, where OpenBLAS would print a warning. */
 static bool run_on_pool(pool *p, job *j) {
-  if (j->pieces < 2 || j->pieces > p->size() || pthread_mutex_trylock(&lock))
+  const bool is_nested = p->in_openmp && *p->in_openmp && (*p->in_openmp)();
+  if (j->pieces < 2 || j->pieces > p->size() || is_nested || pthread_mutex_trylock(&lock))
     return false;
   errand errands[CREW_MOST_WORKERS];
   for (int64_t piece = 0; piece < j->pieces; piece++)

@@ -21,6 +21,13 @@ verdict *verdict_for(const binding *b, const call *c) {
   return v;
 }
 
+bool verdict_use(verdict *v) {
+  if (!v || !v->uses)
+    return false;
+  v->uses--;
+  return true;
+}
+
 void verdict_renew(verdict *v) {
   if (v)
     v->uses = USES;

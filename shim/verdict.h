@@ -14,6 +14,6 @@ typedef struct {
  * that the provider lacks. */
 verdict *verdict_for(const binding *b, const call *c);
 
-static inline bool verdict_use(verdict *v) { return v && v->uses && v->uses--; }
-
+/* Whether it still stands. These two take NULL. */
+bool verdict_use(verdict *v);
 void verdict_renew(verdict *v);

@@ -72,6 +72,17 @@ def test_openmp_region(life):
     assert live(life, "openmp").report["gpu_calls"] == 64
 
 
+def test_numpy_in_an_openmp_region_stays_silent():
+    script = """
+import ctypes
+gomp = ctypes.CDLL('libgomp.so.1', ctypes.RTLD_GLOBAL)
+import numpy as np
+a = np.ones((90, 90))
+gomp.GOMP_parallel(ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda _: a.dot(a)), None, 2, 0)"""
+    outcome = python(script)
+    assert (outcome.stderr, outcome.report["gpu_calls"]) == ("", 2)
+
+
 @pytest.mark.parametrize("provider", [NETLIB, None], ids=["netlib", "openblas"])
 def test_fork_before_during_and_after_start_up(life, tmp_path, provider):
     path = tmp_path / "report.json"
