@@ -210,6 +210,13 @@ void crew_finish(job *j) {
       relax();
 }
 
+void crew_run(int threads, lane l, job *j, void (*run)(job *, int64_t), int64_t pieces) {
+  crew_begin(threads);
+  crew_post(l, j, run, pieces);
+  crew_finish(j);
+  crew_end();
+}
+
 void crew_after_fork(void) {
   if (crew.workers || crew.calls || crew.guests || pthread_mutex_trylock(&crew.lock)) {
     memset(&crew, 0, sizeof crew);

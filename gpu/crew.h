@@ -41,6 +41,9 @@ void crew_idle(void);
 /* Runs pieces until the job is done. */
 void crew_finish(job *j);
 
+/* All of the above, for a call that has one job. */
+void crew_run(int threads, lane l, job *j, void (*run)(job *, int64_t), int64_t pieces);
+
 /* Starts a detached thread with all signals blocked. */
 bool crew_spawn(void *(*main)(void *), void *argument);
 

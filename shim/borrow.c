@@ -117,12 +117,8 @@ pool *borrow_pool(const provider *p) {
 void borrow_job(pool *from, job *j, void (*run)(job *, int64_t), int pieces) {
   j->run = run;
   j->pieces = pieces;
-  if (from && run_on_pool(from, j))
-    return;
-  crew_begin(pieces);
-  crew_post(LANE_IN, j, run, pieces);
-  crew_finish(j);
-  crew_end();
+  if (!from || !run_on_pool(from, j))
+    crew_run(pieces, LANE_IN, j, run, pieces);
 }
 
 /* The first piece is on another thread if the program has given OpenBLAS a scheduler of its own. */

@@ -136,13 +136,9 @@ void cpu_run(const provider *p, const op *ops, int64_t count, int threads) {
   for (const op *o = ops; o < ops + count; o++)
     if (threads < 2 || !has_small_members(o))
       run_fitted(p, o);
-  if (threads < 2)
-    return;
-  crew_begin(threads);
-  crew_post(LANE_PROVIDER, &s.job, run_piece,
-            min64(s.members, min64((int64_t)threads * PIECES_FOR_A_THREAD, JOB_MOST_PIECES)));
-  crew_finish(&s.job);
-  crew_end();
+  if (threads > 1)
+    crew_run(threads, LANE_PROVIDER, &s.job, run_piece,
+             min64(s.members, min64((int64_t)threads * PIECES_FOR_A_THREAD, JOB_MOST_PIECES)));
 }
 
 void cpu_finish(const provider *p, const gpu_outcome *outcome) {

@@ -16,7 +16,7 @@ static const double tie = 1.08;
 /* Nanoseconds of calls that have been given to the GPU and have not returned. */
 static _Atomic int64_t backlog;
 
-static _Atomic bool has_gone_over; /* to the GPU, for any call */
+static _Atomic bool gpu_is_up; /* and has been waited for by some call */
 
 /* Threads that are in a call which the GPU might have won. */
 static _Atomic int callers;
@@ -46,7 +46,7 @@ static bool estimate_both(const provider *p, int threads, const work_size *w, co
 
 /* `o` is NULL for a LAPACK task. */
 static decision weigh(const provider *p, int threads, const work_size *w, const op *o) {
-  if (!might_win(p, threads, w, has_gone_over))
+  if (!might_win(p, threads, w, gpu_is_up))
     return (decision){.reason = REASON_TOO_SMALL};
   const int company = is_caller ? callers : ++callers;
   const int abreast = company > 1 ? (int)clamp64(threads_cores() / threads, 1, company) : 1;
@@ -62,7 +62,7 @@ static decision weigh(const provider *p, int threads, const work_size *w, const 
   const gpu_status status = gpu_start();
   if (status != GPU_OK)
     return (decision){.reason = status};
-  has_gone_over = true;
+  gpu_is_up = true;
   estimate e;
   if (!estimate_both(p, threads, w, o, &e))
     return (decision){.reason = (int)(gpu_outlook() ? gpu_outlook() : GPU_NO_MEMORY)};

@@ -91,10 +91,7 @@ static bool furnish(op *o, scratch *s, int threads) {
     return true;
   }
   madvise(s->memory, (size_t)s->bytes, MADV_HUGEPAGE);
-  crew_begin(threads);
-  crew_post(LANE_IN, &s->job, fill, min64(ceil_div(s->bytes, FILL_PIECE), JOB_MOST_PIECES));
-  crew_finish(&s->job);
-  crew_end();
+  crew_run(threads, LANE_IN, &s->job, fill, min64(ceil_div(s->bytes, FILL_PIECE), JOB_MOST_PIECES));
   return true;
 }
 
