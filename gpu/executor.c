@@ -6,13 +6,15 @@
 void executor_begin(executor *e, device *d, const plan *p, int64_t most_pinned) {
   e->device = d;
   e->plan = *p;
+  e->plan.op = plan_device_part(p->op);
+  e->host_beta = e->plan.op.beta == 0 ? creal(p->op.beta) : 0;
   e->cursor = (plan_cursor){0};
-  e->has_next = plan_next(p, &e->cursor, &e->next);
+  e->has_next = plan_next(&e->plan, &e->cursor, &e->next);
   memset((void *)e->operands, 0, sizeof e->operands);
   memset(e->awaited, 0, sizeof e->awaited);
   e->placed = e->launched = e->fetched = e->retired = e->uploaded = 0;
   const blocks b = p->block;
-  staging_begin(&e->staging, d, op_bytes_read(&p->op), op_bytes_written(&p->op),
+  staging_begin(&e->staging, d, op_bytes_read(&e->plan.op), op_bytes_written(&p->op),
                 image_bound(b.m * b.n * b.batch * p->op.c.size), most_pinned);
   if (!tiles_begin(&e->tiles, p, d->arena.base))
     device_fail(d, GPU_NO_MEMORY, 0, "calloc");
@@ -70,6 +72,8 @@ static bool place_step(executor *e) {
 
   placed_step *placed = step_at(e, e->placed++);
   placed->result = e->operands[ROLE_C]->image;
+  placed->result.beta = e->host_beta;
+  placed->result.doubles = precision_is_double(o.precision);
   for (role r = 0; r < ROLES; r++) {
     slot *operand = e->operands[r];
     *views[r] = image_view(&operand->image, views[r], operand->address);

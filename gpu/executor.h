@@ -19,7 +19,8 @@ typedef struct {
 
 typedef struct {
   device *device;
-  plan plan;
+  plan plan;        /* of the device's part */
+  double host_beta; /* the rest */
   plan_cursor cursor;
   tiles tiles;
   staging staging;

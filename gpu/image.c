@@ -46,19 +46,49 @@ view image_view(const image *im, const view *tile, char *address) {
   return v;
 }
 
-/* Copies whole lines past the cache: that saves reading each one before it is overwritten. `next`
- * is the run that follows, fetched ahead because the hardware cannot guess where it starts. */
+/* Fetches the line that lies some way past `at` in a run, or in the `next` one, since the hardware
+ * cannot guess where that starts. */
+static inline void fetch_ahead(const char *run, int64_t bytes, const char *next, int64_t at) {
+  at += min64(tuning.prefetch, bytes);
+  _mm_prefetch(at < bytes ? run + at : next + at - bytes, _MM_HINT_T1);
+}
+
+/* Copies whole lines past the cache: that saves reading each one before it is overwritten. */
 static void copy_run(char *to, const char *from, int64_t bytes, const char *next) {
   const int64_t head = min64(bytes, (int64_t)(-(uintptr_t)to % LINE));
   const int64_t end = bytes < 4L * LINE ? 0 : bytes - (bytes - head) % LINE;
-  const int64_t ahead = min64(tuning.prefetch, bytes);
   memcpy(to, from, (size_t)(end ? head : 0));
   for (int64_t at = head; at < end; at += LINE) {
-    _mm_prefetch(at + ahead < bytes ? from + at + ahead : next + at + ahead - bytes, _MM_HINT_T1);
+    fetch_ahead(from, bytes, next, at);
     for (int64_t i = at; i < at + LINE; i += (int64_t)sizeof(__m128i))
       _mm_stream_si128((__m128i *)(to + i), _mm_loadu_si128((const __m128i *)(from + i)));
   }
   memcpy(to + end, from + end, (size_t)(bytes - end));
+}
+
+static inline void add_numbers(char *restrict to, const char *restrict from, int64_t bytes,
+                               double beta, bool doubles) {
+  if (doubles)
+    for (int64_t i = 0; i < bytes / 8; i++)
+      ((double *)to)[i] = ((const double *)from)[i] + beta * ((double *)to)[i];
+  else
+    for (int64_t i = 0; i < bytes / 4; i++)
+      ((float *)to)[i] = ((const float *)from)[i] + (float)beta * ((float *)to)[i];
+}
+
+/* to = from + beta to */
+__attribute__((target_clones("avx2", "default"), optimize("O3"))) static void
+add_run(const image *im, char *to, const char *from, int64_t bytes) {
+  const char *next_to = to + im->host.ld * im->host.size, *next_from = from + im->pitch;
+  const double beta = im->beta;
+  const bool doubles = im->doubles;
+  const int64_t end = bytes - bytes % LINE;
+  for (int64_t at = 0; at < end; at += LINE) {
+    fetch_ahead(to, bytes, next_to, at);
+    fetch_ahead(from, bytes, next_from, at);
+    add_numbers(to + at, from + at, LINE, beta, doubles);
+  }
+  add_numbers(to + end, from + end, bytes - end, beta, doubles);
 }
 
 /* Magnitudes order as their bits do, and the upper 32 bits of a double hold its exponent. */
@@ -95,10 +125,12 @@ static void copy_range(const image *im, int64_t begin, int64_t end, char *staged
       char *to = packing ? packed : host;
       if (packing)
         copy_run(to, host, last - first, host + step);
+      else if (im->beta != 0)
+        add_run(im, to, packed, last - first);
       else
         copy_run(to, packed, last - first, packed + im->pitch);
       if (packing && im->survey)
-        largest = largest_in(host, last - first, im->survey->doubles, largest);
+        largest = largest_in(host, last - first, im->doubles, largest);
       if (v->shape == SHAPE_HERMITIAN && first <= j * size && j * size < last)
         memset(to + (j * size - first) + size / 2, 0, (size_t)size / 2);
     }
@@ -121,11 +153,11 @@ void image_unpack(const image *im, int64_t begin, int64_t end, char *staged) {
   copy_range(im, begin, end, staged, false);
 }
 
-double survey_largest(const survey *s) {
+double image_largest(const image *im) {
   const union {
     uint32_t words[2];
     float singles[2];
     double twice;
-  } bits = {{0, s->largest}};
-  return s->doubles ? bits.twice : bits.singles[1];
+  } bits = {{0, im->survey->largest}};
+  return im->doubles ? bits.twice : bits.singles[1];
 }

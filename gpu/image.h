@@ -6,15 +6,13 @@
 
 /* Finds the largest magnitude among the numbers that are packed, while they are in the cache. */
 typedef struct {
-  bool doubles;
   _Atomic uint32_t largest;
 } survey;
 
-/* Roughly that magnitude, or NaN if there was one. */
-double survey_largest(const survey *s);
-
 typedef struct {
   survey *survey;   /* or NULL */
+  double beta;      /* unless 0, unpacking adds the image to beta times what the host holds */
+  bool doubles;     /* whether the numbers that are added or surveyed are doubles */
   bool zero_filled; /* whether packing writes zeros in place of the unreferenced upper triangle */
   view host;        /* the tile, with matrices or columns that adjoin in memory merged */
   int64_t pitch;    /* bytes from one column of `host` to the next, in the image */
@@ -34,3 +32,6 @@ view image_view(const image *im, const view *tile, char *address);
  * multiples of the element size. A Hermitian diagonal arrives with its imaginary part zero. */
 void image_pack(const image *im, int64_t begin, int64_t end, char *staged);
 void image_unpack(const image *im, int64_t begin, int64_t end, char *staged);
+
+/* Roughly the largest magnitude that the image's survey has found, or NaN if there was one. */
+double image_largest(const image *im);

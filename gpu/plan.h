@@ -46,6 +46,13 @@ typedef struct {
   int64_t i, j, term, terms, outputs;
 } plan_cursor;
 
+/* The part of an op that the device does. With a real beta, c need not go up: the host adds beta c
+ * to each tile of the product as it arrives. */
+static inline op plan_device_part(op o) {
+  o.beta = o.kind == OP_SOLVE || cimag(o.beta) != 0 ? o.beta : 0;
+  return o;
+}
+
 /* Plans with given blocks, which are made square where a shape needs it. Sizes no pools. */
 plan plan_with_blocks(const op *o, blocks block);
 

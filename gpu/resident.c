@@ -26,14 +26,15 @@ void resident_upload(resident *r, const view *to, const view *host) {
   device *d = r->device;
   if (!is_well(r))
     return;
-  r->survey = (survey){.doubles = precision_is_double(r->precision)};
+  r->survey = (survey){0};
   image im = image_of(host, 1);
   im.survey = &r->survey;
+  im.doubles = precision_is_double(r->precision);
   im.zero_filled = host->shape != SHAPE_FULL && to->shape == SHAPE_FULL;
   const int64_t mark = staging_upload(r->staging, &im, to->data);
   while (is_well(r) && d->streams[STREAM_UP].marked < mark)
     advance(r);
-  const double largest = survey_largest(&r->survey), limit = r->survey.doubles ? 0x1p400 : 0x1p40;
+  const double largest = image_largest(&im), limit = im.doubles ? 0x1p400 : 0x1p40;
   if (device_fail(d, largest <= limit && (!largest || largest >= 1 / limit) ? GPU_OK : GPU_UNSUITED,
                   0, "the input's range"))
     device_await(d, STREAM_COMPUTE, STREAM_UP, mark);

@@ -92,9 +92,12 @@ const cpu_profile *calibration_cpu_so_far(const provider *p, int threads, precis
   return NULL;
 }
 
-/* A product with almost nothing to multiply, which shows how fast a side moves memory. */
-static op streaming_trial(precision letter, int64_t bytes) {
-  return trial_gemm(letter, 1000, bytes / 1000 / precision_size(letter), 16, 1);
+/* A product with almost nothing to multiply, which shows how fast a side moves so many bytes each
+ * way. A GPU gets them in a factor, since it is not sent c. */
+static op streaming_trial(precision letter, int64_t bytes, bool on_cpu) {
+  const int64_t elements = bytes / precision_size(letter);
+  return on_cpu ? trial_gemm(letter, 1000, elements / 1000, 16, 1)
+                : trial_gemm(letter, 60, elements / 60, 60, 0);
 }
 
 static bool measure_cpu(cpu_profile *c) {
@@ -113,7 +116,7 @@ static bool measure_cpu(cpu_profile *c) {
   const double rate = c->flops[c->rungs - 1] / seconds;
   if (c->depth == DEPTH_FULL) {
     const op stream =
-        streaming_trial(c->precision, (int64_t)fmin(8e6, rate * long_enough / 4 + 1e5));
+        streaming_trial(c->precision, (int64_t)fmin(8e6, rate * long_enough / 4 + 1e5), true);
     seconds = calibration_seconds(c, true, &stream);
     c->bandwidth = (op_bytes_read(&stream) + op_bytes_written(&stream)) /
                    fmax(seconds - op_flops(&stream) / rate, seconds / 2);
@@ -144,7 +147,7 @@ static bool gpu_from(gpu_profile *out, uint64_t gpu, const cpu_profile *cpu, boo
   const int threads = cpu->threads;
   const precision letter = cpu->precision;
   const op tiny = trial_gemm(letter, 32, 32, 32, 0),
-           stream = streaming_trial(letter, threads > 2 ? 16000000 : 8000000);
+           stream = streaming_trial(letter, threads > 2 ? 16000000 : 8000000, false);
   const uint64_t rate_key = cache_key("%lx rate %d", gpu, letter);
   out->latency =
       measure ? calibration_seconds(cpu, false, &tiny) : cache_read(trial_key(gpu, threads, &tiny));

@@ -1,4 +1,5 @@
 #include "shim/model.h"
+#include "gpu/plan.h"
 #include "shim/cpu.h"
 
 #include <math.h>
@@ -51,7 +52,7 @@ gpu_profile model_hoped_gpu(int threads) {
 }
 
 work_size model_op(const op *o, int threads) {
-  const op one = op_members(*o, 0, 1);
+  const op one = op_members(*o, 0, 1), sent = plan_device_part(*o);
   const double order = (double)op_k(o);
   work_size w = {.precision = o->precision,
                  .members = (double)o->batch,
@@ -59,7 +60,7 @@ work_size model_op(const op *o, int threads) {
                  .bytes = op_bytes_read(&one) + op_bytes_written(&one),
                  .cpu_threads = cpu_spreads(o, threads) ? (double)min64(threads, o->batch) : 1,
                  .gpu_flops = op_flops(o) * 1.15,
-                 .link_bytes = op_bytes_read(o) + op_bytes_written(o),
+                 .link_bytes = op_bytes_read(&sent) + op_bytes_written(o),
                  .overlaps = true};
   /* Substitution is one long chain, and a small product on a triangle or a mirror is
    * a short one. */
