@@ -9,11 +9,12 @@
 
 #include <stdatomic.h>
 
-/* How the shim tells at a glance that a call is small: see entry.c. */
+/* How the shim tells at a glance that a call is small: see shortcut.c. */
 typedef struct {
   _Atomic uint32_t limit;
   uint8_t dimensions[4];
   bool by_reference;
+  _Atomic uint64_t box; /* m, n and k of a call that this CPU has been found too quick for */
 } shortcut;
 
 typedef struct {

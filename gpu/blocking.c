@@ -20,29 +20,55 @@ static int64_t even_block(int64_t extent, int64_t wanted) {
   return min64(extent, round_up(block, block >= 512 ? 128 : 16));
 }
 
-static blocks preferred_blocks(const op *o, int64_t largest, bool coarse) {
-  const int64_t m = op_m(o), n = op_n(o), k = op_k(o), size = o->c.size;
-  const double bytes = op_bytes_read(o) + op_bytes_written(o);
-  const int64_t parts = op_shaped_factor(o) ? tuning.shaped_parts
-                        : coarse            ? tuning.coarse_parts
-                                            : tuning.parts;
-  const int64_t tallness = coarse ? tuning.coarse_tallness : tuning.tile_tallness;
-  const int64_t share = (int64_t)fmin(bytes / (double)parts, (double)largest);
-  const int64_t area = max64(share, tuning.tile_min) / size;
-  const bool unshaped = !op_shaped_factor(o) && o->c.shape == SHAPE_FULL;
-  const int64_t edge = (int64_t)sqrt((double)(area * (unshaped ? tallness : 1)));
+/* Whether both factors are one matrix, which then goes up once if they are cut alike. */
+static bool has_twins(const op *o) {
+  return !op_shaped_factor(o) && view_same_storage(&o->a, &o->b);
+}
 
+static bool is_squaring(const op *o) { return has_twins(o) && !o->a.trans == !o->b.trans; }
+
+/* The elements in an output tile. */
+static int64_t tile_area(const op *o, int64_t largest, bool coarse) {
+  const int64_t bytes = (int64_t)fmin(op_bytes_read(o) + op_bytes_written(o), 1e18);
+  const int64_t parts = op_shaped_factor(o) || is_squaring(o) ? tuning.shaped_parts
+                        : coarse                              ? tuning.coarse_parts
+                                                              : tuning.parts;
+  const int64_t least = clamp64(bytes / tuning.shaped_parts, tuning.tile_min, tuning.tile_enough);
+  return max64(min64(bytes / parts, largest), least) / o->c.size;
+}
+
+/* The m and n of an output tile. */
+static blocks outline(const op *o, int64_t area, bool coarse) {
+  const int64_t m = op_m(o), n = op_n(o), k = op_k(o);
+  const bool square_c = o->c.shape != SHAPE_FULL || has_twins(o);
+  const bool square_m = o->a.shape != SHAPE_FULL || square_c,
+             square_n = o->b.shape != SHAPE_FULL || square_c;
+  if (o->kind == OP_SOLVE && o->batch == 1) {
+    const int64_t order = even_block(k, clamp64(k / 4, tuning.solve_min, tuning.solve_max));
+    const int64_t width = max64(tuning.solve_width, area / order);
+    return (blocks){.m = square_m ? order : even_block(m, width),
+                    .n = square_n ? order : even_block(n, width)};
+  }
+  const int64_t tallness = square_m || square_n ? 1
+                           : coarse             ? tuning.coarse_tallness
+                                                : tuning.tile_tallness;
+  const int64_t edge = (int64_t)sqrt((double)(area * tallness));
   /* A side that is shorter than the edge leaves its share of the area to the other. */
-  const bool square_m = o->a.shape != SHAPE_FULL || o->c.shape != SHAPE_FULL;
-  const bool square_n = o->b.shape != SHAPE_FULL || o->c.shape != SHAPE_FULL;
-  blocks b = {.m = even_block(m, square_m ? edge : max64(edge, area / n))};
-  b.n = even_block(n, square_n ? edge : max64(1, area / b.m));
-  while (b.m * b.n * size > largest) {
+  const int64_t rows = even_block(m, square_m ? edge : max64(edge, area / n));
+  return (blocks){.m = rows, .n = even_block(n, square_n ? edge : max64(1, area / rows))};
+}
+
+static blocks preferred_blocks(const op *o, int64_t largest, bool coarse) {
+  const int64_t m = op_m(o), n = op_n(o), k = op_k(o), area = tile_area(o, largest, coarse);
+  blocks b = outline(o, area, coarse);
+  while (b.m * b.n * o->c.size > largest) {
     int64_t *longer = b.m > b.n ? &b.m : &b.n;
     *longer -= 128;
   }
-  b.k = o->a.shape != SHAPE_FULL   ? b.m
-        : o->b.shape != SHAPE_FULL ? b.n
+  if (has_twins(o))
+    b.m = b.n = min64(b.m, b.n);
+  b.k = o->a.shape != SHAPE_FULL || is_squaring(o) ? b.m
+        : o->b.shape != SHAPE_FULL                 ? b.n
                                    : even_block(k, max64(1, area * tuning.depth / max64(b.m, b.n)));
   const bool whole = b.m == m && b.n == n && b.k == k;
   b.batch = whole ? clamp64(area / max64(m * n, max64(m, n) * k / 2), 1, o->batch) : 1;

@@ -149,8 +149,12 @@ void image_pack(const image *im, int64_t begin, int64_t end, char *staged) {
   copy_range(im, begin, end, staged, true);
 }
 
+/* Any thread may be adding, and each must round as the GPU does, and keep its own flags. */
 void image_unpack(const image *im, int64_t begin, int64_t end, char *staged) {
+  const unsigned control = _mm_getcsr();
+  _mm_setcsr(_MM_MASK_MASK | _MM_ROUND_NEAREST);
   copy_range(im, begin, end, staged, false);
+  _mm_setcsr(control);
 }
 
 double image_largest(const image *im) {

@@ -8,6 +8,7 @@
 #include "shim/forward.h"
 #include "shim/options.h"
 #include "shim/report.h"
+#include "shim/shortcut.h"
 #include "shim/tally.h"
 #include "shim/threads.h"
 
@@ -63,7 +64,7 @@ int offblas_forget_calibration(void) { return cache_clear() ? 0 : -1; }
 
 void offblas_keep_figures(void) {
   options.keeps_figures = true;
-  entry_review_shortcuts();
+  shortcut_review_all();
 }
 
 static size_t write_into(char *text, size_t size, void write(FILE *)) {

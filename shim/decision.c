@@ -108,6 +108,13 @@ decision decision_for_task(const provider *p, const task *t) {
   return weigh(p, threads_allowed(p), &w, NULL);
 }
 
+bool decision_is_for_good(const provider *p, const op *o) {
+  const int threads = threads_allowed(p);
+  const work_size w = model_op(o, threads);
+  return model_cpu(calibration_cpu_so_far(p, threads, o->precision), &w) <
+         model_hoped_gpu(threads).latency;
+}
+
 void decision_end(const decision *d) {
   if (d->booked)
     backlog -= d->booked;

@@ -28,6 +28,9 @@ typedef struct {
 decision decision_for_op(const provider *p, const op *o);
 decision decision_for_task(const provider *p, const task *t);
 
+/* Whether the CPU is done with an op before any GPU could have answered. */
+bool decision_is_for_good(const provider *p, const op *o);
+
 /* Follows each decision, once the GPU has done its part. */
 void decision_end(const decision *d);
 

@@ -5,16 +5,13 @@
 #include "shim/offblas.h"
 #include "shim/options.h"
 #include "shim/serve.h"
+#include "shim/shortcut.h"
 #include "shim/tally.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <unistd.h>
-
-/* Below this m n k, or a quarter of it if complex, no CPU takes as long as a round trip
- * to a GPU. */
-enum { SMALL_VOLUME = 1 << 17, SMALL_COPY = 2000000000, SHORTCUT_ALWAYS = INT32_MAX };
 
 _Static_assert((int)OFFBLAS_BAD_BATCH == (int)ARG_BATCH, "a status names an argument");
 
@@ -36,69 +33,10 @@ __attribute__((constructor)) static void load(void) {
   errno = error;
 }
 
-/* This runs before the vector registers are saved, so it may neither use them nor call anything. */
-__attribute__((target("general-regs-only"), no_sanitize("address", "thread", "undefined"))) void *
-entry_shortcut(const binding *b, const uint64_t *words) {
-  const uint32_t limit = atomic_load_explicit(&b->shortcut.limit, memory_order_acquire);
-  if (!limit || limit == SHORTCUT_ALWAYS)
-    return limit ? b->real : NULL;
-  /* Misreading a size is harmless, since the provider gets the call, so 32 bits
-   * serve both widths. */
-  uint64_t size[4];
-#pragma GCC unroll 4
-  for (int i = 0; i < 4; i++) {
-    const uint64_t word = words[b->shortcut.dimensions[i]];
-    size[i] = b->shortcut.by_reference ? *(const uint32_t *)word : (uint32_t)word;
-  }
-  const bool small = (size[0] | size[1] | size[2] | size[3]) < 1 << 20 &&
-                     size[0] * size[1] * (size[2] > size[3] ? size[2] : size[3]) < limit;
-  return small ? b->real : NULL;
-}
-
-/* The shortcut's measure is the product of two sizes and the larger of two more. */
-static uint32_t shortcut_for(const signature *s, argument sizes[4]) {
-  const bool watched = (options.keeps_figures || options.log.on) && s->family != FAMILY_COPY;
-  const argument m = s->position[ARG_M] ? ARG_M : ARG_N;
-  sizes[0] = m;
-  sizes[1] = ARG_N;
-  sizes[2] = s->family == FAMILY_COPY ? ARG_LDA : s->position[ARG_K] ? ARG_K : m;
-  sizes[3] = s->family == FAMILY_COPY ? ARG_LDB : s->position[ARG_K] ? ARG_K : ARG_N;
-  if (s->family == FAMILY_FORWARDED || (options.mode == MODE_CPU && !watched))
-    return SHORTCUT_ALWAYS;
-  if (s->family == FAMILY_COPY)
-    return SMALL_COPY;
-  if (watched || options.mode == MODE_GPU || s->position[ARG_BATCH] || s->position[ARG_GROUP_COUNT])
-    return 0;
-  return SMALL_VOLUME / (precision_is_complex(s->precision) ? 4 : 1);
-}
-
-static void open_shortcut(binding *b) {
-  const signature *s = &signatures[b->symbol->signature];
-  argument sizes[4];
-  const uint32_t limit = shortcut_for(s, sizes);
-  provider_lock();
-  if (b->real && !b->shortcut.limit) {
-    for (int i = 0; i < 4; i++)
-      b->shortcut.dimensions[i] = s->slot[sizes[i]];
-    b->shortcut.by_reference = s->convention == CONVENTION_FORTRAN;
-    b->shortcut.limit = b->serves ? limit : SHORTCUT_ALWAYS;
-  }
-  provider_unlock();
-}
-
-void entry_review_shortcuts(void) {
-  argument sizes[4];
-  provider_lock();
-  for (binding *b = bindings; b < bindings + BINDINGS; b++)
-    if (b->shortcut.limit && b->serves)
-      b->shortcut.limit = shortcut_for(&signatures[b->symbol->signature], sizes);
-  provider_unlock();
-}
-
 void entry_resolve(binding *b) {
   entry_initialise();
   binding_resolve(b, *options.cpu_blas ? options.cpu_blas : NULL);
-  open_shortcut(b);
+  shortcut_open(b);
 }
 
 /* With nothing to pass a call to, there is no result to give. The loader ends a program in the same

@@ -5,7 +5,7 @@
 
 /* Each returns false if the call is to be passed on as it is. With a bad argument, the first of
  * which is put in `fault`, a level-3 call touches nothing. */
-bool serve_level3(const binding *b, const call *c, thread_state *state, argument *fault);
+bool serve_level3(binding *b, const call *c, thread_state *state, argument *fault);
 bool serve_lapack(const binding *b, const call *c, thread_state *state);
 bool serve_copy(const binding *b, const call *c);
 

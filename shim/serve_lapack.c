@@ -6,6 +6,7 @@
 #include "shim/serve.h"
 #include "shim/tally.h"
 #include "shim/task_decode.h"
+#include "shim/widen.h"
 
 #include <stdlib.h>
 
@@ -72,6 +73,20 @@ static void solve(void *data) {
   a->status = gpu_solve(a->task, a->threads, &a->entry->link_bytes);
 }
 
+/* Only if it still wins, since most cards are slow in double precision. */
+static void solve_widened(const provider *p, attempt *a) {
+  const task *narrow = a->task;
+  task wide = widen_task(narrow);
+  const decision d = decision_for_task(p, &wide);
+  if (d.reason == REASON_NONE && widen_begin(&wide, narrow)) {
+    attempt again = {&wide, d.threads, a->entry, GPU_OK};
+    borrow_run(p, d.threads, a->entry->bytes, solve, &again);
+    a->status = again.status;
+    widen_end(&wide, narrow, a->status == GPU_OK);
+  }
+  decision_end(&d);
+}
+
 static gpu_status try_gpu(const binding *b, const call *c, task *t, int threads,
                           tally_entry *entry) {
   const bool has_new_pivots = t->kind == TASK_GETRF || t->kind == TASK_GESV;
@@ -79,6 +94,9 @@ static gpu_status try_gpu(const binding *b, const call *c, task *t, int threads,
   attempt a = {t, threads, entry, t->pivots ? GPU_UNSUITED : GPU_NO_MEMORY};
   if (t->pivots && (has_new_pivots || !call_has(c, ARG_PIVOTS) || read_pivots(c, t)))
     borrow_run(b->provider, threads, entry->bytes, solve, &a);
+  if (a.status == GPU_UNSUITED && entry->link_bytes && t->kind == TASK_SVD &&
+      !precision_is_double(t->precision))
+    solve_widened(b->provider, &a);
   if (a.status == GPU_OK) {
     query_workspace(b, c);
     write_integers(c, t, has_new_pivots);

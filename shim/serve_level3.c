@@ -5,6 +5,7 @@
 #include "shim/log.h"
 #include "shim/options.h"
 #include "shim/serve.h"
+#include "shim/shortcut.h"
 #include "shim/tally.h"
 #include "shim/threads.h"
 #include "shim/verdict.h"
@@ -59,7 +60,7 @@ static int serve_ops(const binding *b, const call *c, op *ops, int64_t count, bo
   return entry.reason;
 }
 
-bool serve_level3(const binding *b, const call *c, thread_state *state, argument *fault) {
+bool serve_level3(binding *b, const call *c, thread_state *state, argument *fault) {
   verdict *last = verdict_for(b, c);
   const bool is_small = verdict_use(last);
   if (is_small && !options.keeps_figures && !options.log.on)
@@ -71,8 +72,11 @@ bool serve_level3(const binding *b, const call *c, thread_state *state, argument
   for (int64_t i = 0; i < count && !bad; i++)
     bad = decode_next(&reading, ops ? &ops[i] : &one);
   if (!bad && ops && serve_ops(b, c, ops, count, true, is_small, state) == REASON_TOO_SMALL &&
-      !is_small)
+      !is_small && last) {
     verdict_renew(last);
+    if (decision_is_for_good(b->provider, ops))
+      shortcut_widen(b, c);
+  }
   /* Out of memory: a group at a time. */
   for (reading = *c; !bad && !ops && reading.group < count;) {
     decode_next(&reading, &one);

@@ -14,7 +14,7 @@ shim_trampoline:
 	.endr
 	mov	%r11, %rdi
 	lea	24(%rsp), %rsi
-	call	entry_shortcut	/* leaves the vector registers alone */
+	call	shortcut_take	/* leaves the vector registers alone */
 	test	%rax, %rax
 	jz	2f
 1:	.cfi_remember_state

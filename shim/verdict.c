@@ -28,7 +28,4 @@ bool verdict_use(verdict *v) {
   return true;
 }
 
-void verdict_renew(verdict *v) {
-  if (v)
-    v->uses = USES;
-}
+void verdict_renew(verdict *v) { v->uses = USES; }

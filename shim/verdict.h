@@ -14,6 +14,7 @@ typedef struct {
  * that the provider lacks. */
 verdict *verdict_for(const binding *b, const call *c);
 
-/* Whether it still stands. These two take NULL. */
+/* Whether there is one, and it still stands. */
 bool verdict_use(verdict *v);
+
 void verdict_renew(verdict *v);

@@ -58,6 +58,19 @@ def test_the_report_changes_no_decision(tmp_path):
     assert products(*sizes, XDG_CACHE_HOME=tmp_path, OFFBLAS_REPORT=None)[1:4:2] == (digest, True)
 
 
+def test_a_size_that_is_passed_on_at_a_glance_hides_no_larger_call():
+    script = """
+import numpy as np
+small, large = np.ones((52, 52)), np.ones((2000, 2000))
+for _ in range(20000):
+    assert small.dot(small)[5, 5] == 52
+def has_started():
+    return any(name in open('/proc/self/maps').read() for name in ('libcuda', 'libfake'))
+assert not has_started()
+assert any(large.dot(large)[5, 5] == 2000 and has_started() for _ in range(300))"""
+    python(script, mode=None, OFFBLAS_REPORT=None)
+
+
 def test_a_forced_gpu_gives_the_same_bits_at_any_point():
     script = """
 import numpy as np

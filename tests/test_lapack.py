@@ -33,6 +33,23 @@ def test_hard_matrices_come_out_as_on_the_cpu():
     assert outcome.report["cpu_reasons"]["unsuited to the GPU"] > 20
 
 
+@pytest.mark.parametrize(("dtype", "routine"), [("f", "sgesdd"), ("F", "cgesdd")])
+def test_an_ill_conditioned_svd_in_single_precision(dtype, routine):
+    script = f"""
+import numpy as np, scipy.linalg as sl
+random, values = np.random.default_rng(1), np.logspace(0, -6.5, 90)
+u, v = (sl.qr(random.normal(size=(m, 90)), mode='economic')[0] for m in (130, 90))
+a = (u * values @ v.T * {"1j" if dtype == "F" else 1}).astype('{dtype}')
+for matrix, full in (a, False), (a.T, True):
+    u, s, vt = sl.svd(matrix, full_matrices=full)
+    assert np.abs(s - values).max() < 2e-7 and np.abs(u * s @ vt[:90] - matrix).max() < 1e-6
+assert np.abs(sl.svdvals(a) - values).max() < 2e-7
+a[:, 7] = 0
+assert sl.svdvals(a)[-1] < 2e-7"""
+    figures = python(script).report["routines"][routine]
+    assert (figures["gpu_calls"], figures["cpu_reasons"]) == (3, {"unsuited to the GPU": 1})
+
+
 def test_r():
     needs_debian_programs()
     outcome = run("Rscript", CLIENTS / "solvers.R")

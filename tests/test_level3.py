@@ -1,7 +1,7 @@
 """The oracle on seeded random calls, and what the pipeline promises about memory and traffic."""
 
 import pytest
-from harness import DEBIAN, NETLIB, check_rows, fake_only, offblas, selftest
+from harness import DEBIAN, NETLIB, check_rows, fake_only, offblas, python, selftest
 
 MIB = 2**20
 
@@ -74,6 +74,23 @@ def test_each_referenced_byte_crosses_once(routine, matrices, side):
     crossed = outcome.report["gpu_bytes"]
     assert 1 <= crossed / (matrices * n * n * 8) < 1.05
     assert not outcome.fake or crossed == outcome.fake["bytes_up"] + outcome.fake["bytes_down"]
+
+
+@pytest.mark.parametrize(("imaginary", "matrices"), [(0, 3), (1, 4)])
+def test_c_goes_up_only_for_a_complex_beta(imaginary, matrices):
+    row = {"routine": "cgemm", "n": 768, "beta": -0.5, "betai": imaginary}
+    assert check_rows([row]).report["gpu_bytes"] == matrices * 768 * 768 * 8
+
+
+@pytest.mark.parametrize(("trans_a", "trans_b"), [(0, 0), (1, 0), (0, 1), (1, 1)])
+def test_a_matrix_times_itself_goes_up_once(trans_a, trans_b, backend):
+    script = f"""
+import numpy as np
+from scipy.linalg import blas
+a = np.random.default_rng(1).random((1100, 1100)).T
+c, x = blas.dgemm(1, a, a, trans_a={trans_a}, trans_b={trans_b}), a[0].copy()
+assert np.allclose(c @ x, (a, a.T)[{trans_a}] @ ((a, a.T)[{trans_b}] @ x), rtol=1e-12)"""
+    assert 1 <= python(script, **backend).report["gpu_bytes"] / (2 * 1100 * 1100 * 8) < 1.05
 
 
 def test_a_shared_input_crosses_once():

@@ -34,3 +34,16 @@ import ctypes, numpy as np
 ctypes.CDLL('libm.so.6').fesetround(0x800)
 assert (np.array([[1, 1e-30]] * 2) @ np.ones((2, 2)) > 1).all()"""
     assert python(script).report["routines"]["dgemm"]["cpu_reasons"] == {"unsuited to the GPU": 1}
+
+
+def test_an_update_keeps_subnormals_whichever_thread_adds_it():
+    script = """
+import ctypes, numpy as np
+from scipy.linalg import blas
+zero, tiny = np.zeros((900, 9)), np.full((900, 900), 1e-310, order='F')
+libm, environment = ctypes.CDLL('libm.so.6'), np.zeros(8, 'I')
+libm.fegetenv(environment.ctypes)
+environment[7] |= 0x8040  # flush to zero, and read subnormals as zero
+libm.fesetenv(environment.ctypes)
+assert blas.dgemm(1, zero, zero.T, 1, tiny).tobytes() == tiny.tobytes()"""
+    assert python(script).offloaded("dgemm") == 1

@@ -219,9 +219,15 @@ EXPORT int cusolverDnXgesvdp(SVD_PARAMETERS, char *work, size_t work_bytes, char
   run_until_done(h->stream);
   mirror(address(&s, 'V'), n, ldv, &s.routine);
   double *twice = (double *)address(&s, 'v');
-  *perturbation = real_type && twice[n - 1] < 1e-14 * twice[0] ? 2e-13 * twice[0] : 0;
-  if (*perturbation)
+  float *single = (float *)twice;
+  const double largest = real_type ? twice[0] : single[0],
+               least = real_type ? twice[n - 1] : single[n - 1];
+  *perturbation =
+      least < (real_type ? 1e-14 : 2e-5) * largest ? (real_type ? 2e-13 : 1e-4) * largest : 0;
+  if (*perturbation && real_type)
     twice[n - 1] = *perturbation;
+  else if (*perturbation)
+    single[n - 1] = (float)*perturbation;
   stats.solver_calls++;
   return 0;
 }
