@@ -30,9 +30,11 @@ static bool is_squaring(const op *o) { return has_twins(o) && !o->a.trans == !o-
 /* The elements in an output tile. */
 static int64_t tile_area(const op *o, int64_t largest, bool coarse) {
   const int64_t bytes = (int64_t)fmin(op_bytes_read(o) + op_bytes_written(o), 1e18);
-  const int64_t parts = op_shaped_factor(o) || is_squaring(o) ? tuning.shaped_parts
-                        : coarse                              ? tuning.coarse_parts
-                                                              : tuning.parts;
+  if (is_squaring(o))
+    return clamp64(bytes / tuning.squaring_parts, tuning.squaring_min, largest) / o->c.size;
+  const int64_t parts = op_shaped_factor(o) ? tuning.shaped_parts
+                        : coarse            ? tuning.coarse_parts
+                                            : tuning.parts;
   const int64_t least = clamp64(bytes / tuning.shaped_parts, tuning.tile_min, tuning.tile_enough);
   return max64(min64(bytes / parts, largest), least) / o->c.size;
 }
@@ -44,7 +46,10 @@ static blocks outline(const op *o, int64_t area, bool coarse) {
   const bool square_m = o->a.shape != SHAPE_FULL || square_c,
              square_n = o->b.shape != SHAPE_FULL || square_c;
   if (o->kind == OP_SOLVE && o->batch == 1) {
-    const int64_t order = even_block(k, clamp64(k / 4, tuning.solve_min, tuning.solve_max));
+    /* The fewer the lines of tiles, the more each is cut, so that copying still overlaps. */
+    const int64_t lines = (square_m ? n : m) / tuning.solve_width + 1;
+    const int64_t order = even_block(
+        k, clamp64(max64(k / 4, k * min64(lines, 6) / 6), tuning.solve_min, tuning.solve_max));
     const int64_t width = max64(tuning.solve_width, area / order);
     return (blocks){.m = square_m ? order : even_block(m, width),
                     .n = square_n ? order : even_block(n, width)};

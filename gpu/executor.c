@@ -1,6 +1,5 @@
 #include "gpu/executor.h"
 #include "gpu/compute.h"
-#include "gpu/tuning.h"
 
 #include <string.h>
 
@@ -9,8 +8,6 @@ void executor_begin(executor *e, device *d, const plan *p, int64_t most_pinned) 
   e->plan = *p;
   e->plan.op = plan_device_part(p->op);
   e->host_beta = e->plan.op.beta == 0 ? creal(p->op.beta) : 0;
-  const bool is_gemm = !op_shaped_factor(&p->op) && p->op.c.shape == SHAPE_FULL;
-  e->streams = is_gemm && d->has_blas ? tuning.gemm_streams : COMPUTE_STREAMS;
   e->cursor = (plan_cursor){0};
   e->has_next = plan_next(&e->plan, &e->cursor, &e->next);
   memset((void *)e->operands, 0, sizeof e->operands);
@@ -87,7 +84,7 @@ static bool place_step(executor *e) {
   placed->op = o;
   placed->uploaded = e->uploaded;
   placed->outputs = s->output + s->last;
-  placed->stream = STREAM_COMPUTE + s->chain % e->streams;
+  placed->stream = STREAM_COMPUTE + s->chain % COMPUTE_STREAMS;
   placed->last = s->last;
   e->has_next = plan_next(&e->plan, &e->cursor, &e->next);
   return true;

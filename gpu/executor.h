@@ -21,7 +21,6 @@ typedef struct {
   device *device;
   plan plan;        /* of the device's part */
   double host_beta; /* the rest */
-  int64_t streams;
   plan_cursor cursor;
   tiles tiles;
   staging staging;
