@@ -97,7 +97,11 @@ decision decision_for_op(const provider *p, const op *o) {
     return (decision){.threads = threads_allowed(p)};
   const int threads = threads_allowed(p);
   const work_size w = model_op(o, threads);
-  return weigh(p, threads, &w, o);
+  decision d = weigh(p, threads, &w, o);
+  d.is_for_good = d.reason == REASON_TOO_SMALL &&
+                  model_cpu(calibration_cpu_so_far(p, threads, o->precision), &w) <
+                      model_hoped_gpu(threads).latency;
+  return d;
 }
 
 decision decision_for_task(const provider *p, const task *t) {
@@ -106,13 +110,6 @@ decision decision_for_task(const provider *p, const task *t) {
     return (decision){.reason = refused, .threads = refused ? 0 : threads_allowed(p)};
   const work_size w = model_task(t);
   return weigh(p, threads_allowed(p), &w, NULL);
-}
-
-bool decision_is_for_good(const provider *p, const op *o) {
-  const int threads = threads_allowed(p);
-  const work_size w = model_op(o, threads);
-  return model_cpu(calibration_cpu_so_far(p, threads, o->precision), &w) <
-         model_hoped_gpu(threads).latency;
 }
 
 void decision_end(const decision *d) {

@@ -13,9 +13,7 @@
 #include <stdlib.h>
 
 /* Gives the op to the GPU if it should have it. Returns whether the op is done. */
-static bool try_gpu(const provider *p, const op *o, bool is_small, tally_entry *entry) {
-  const decision d = is_small && !op_is_trivial(o) ? (decision){.reason = REASON_TOO_SMALL}
-                                                   : decision_for_op(p, o);
+static bool try_gpu(const provider *p, const op *o, decision d, tally_entry *entry) {
   gpu_outcome outcome = {.status = GPU_OK};
   if (d.reason == REASON_NONE)
     borrow_run_gpu(p, o, d.threads, &outcome);
@@ -37,17 +35,20 @@ static bool try_gpu(const provider *p, const op *o, bool is_small, tally_entry *
 }
 
 /* Serves valid ops. What stays on the CPU goes to the very function that was called,
- * if all does. Returns the reason for that. */
-static int serve_ops(const binding *b, const call *c, op *ops, int64_t count, bool whole_call,
-                     bool is_small, thread_state *state) {
+ * if all does. Returns the decision on the last op. */
+static decision serve_ops(const binding *b, const call *c, op *ops, int64_t count, bool whole_call,
+                          bool is_small, thread_state *state) {
   const int64_t began = options.keeps_figures ? clock_nanoseconds() : 0;
   tally_entry entry = {.routine = c->signature->routine, .reason = REASON_TRIVIAL};
   int64_t left = 0;
+  decision d = {0};
   cpu_is_inside = true;
   for (const op *o = ops; o < ops + count; o++) {
     if (options.log.on)
       log_op(c->signature, o);
-    if (!try_gpu(b->provider, o, is_small, &entry) && left++ != o - ops)
+    d = is_small && !op_is_trivial(o) ? (decision){.reason = REASON_TOO_SMALL}
+                                      : decision_for_op(b->provider, o);
+    if (!try_gpu(b->provider, o, d, &entry) && left++ != o - ops)
       ops[left - 1] = *o;
   }
   if (b->real && whole_call && left == count)
@@ -57,7 +58,7 @@ static int serve_ops(const binding *b, const call *c, op *ops, int64_t count, bo
   cpu_is_inside = false;
   entry.nanoseconds = options.keeps_figures ? clock_nanoseconds() - began : 0;
   tally_add(&entry);
-  return entry.reason;
+  return d;
 }
 
 bool serve_level3(binding *b, const call *c, thread_state *state, argument *fault) {
@@ -71,12 +72,12 @@ bool serve_level3(binding *b, const call *c, thread_state *state, argument *faul
   call reading = *c;
   for (int64_t i = 0; i < count && !bad; i++)
     bad = decode_next(&reading, ops ? &ops[i] : &one);
-  if (!bad && ops && serve_ops(b, c, ops, count, true, is_small, state) == REASON_TOO_SMALL &&
-      !is_small && last) {
+  const decision d =
+      !bad && ops ? serve_ops(b, c, ops, count, true, is_small, state) : (decision){0};
+  if (last && !is_small && d.reason == REASON_TOO_SMALL)
     verdict_renew(last);
-    if (decision_is_for_good(b->provider, ops))
-      shortcut_widen(b, c);
-  }
+  if (last && d.is_for_good)
+    shortcut_widen(b, c);
   /* Out of memory: a group at a time. */
   for (reading = *c; !bad && !ops && reading.group < count;) {
     decode_next(&reading, &one);

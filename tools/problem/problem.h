@@ -87,7 +87,7 @@ void storage_run(const storage *s, int64_t run, int64_t *first, int64_t *end);
 double storage_span(const storage *s);
 
 double problem_flops(const problem *p);
-double problem_bytes(const problem *p); /* that must cross a link */
+double problem_bytes(const problem *p); /* those read, and those written */
 
 /* The name, such as dgemm_batch, and the flags, such as NT. */
 void problem_name(const problem *p, char name[PROBLEM_TEXT]);
