@@ -20,21 +20,21 @@ set(ENTRIES ${GENERATED}/entry_counts.h ${GENERATED}/entries.c ${GENERATED}/thun
 add_custom_command(
   OUTPUT ${ENTRIES} ${GENERATED}/exports.map ${GENERATED}/offblas.f90
   COMMAND Python3::Interpreter tools/generate_entries.py . ${GENERATED}
-  DEPENDS tools/generate_entries.py shim/routines.txt shim/spellings.txt shim/forwarded.txt shim/offblas.h
+  DEPENDS tools/generate_entries.py shim/tables/routines.txt shim/tables/spellings.txt shim/tables/forwarded.txt shim/include/offblas.h
           fortran/offblas.f90.in
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
 include(gpu/kernels/kernels.cmake)
-file(GLOB SOURCES CONFIGURE_DEPENDS shim/*.c shim/*.S gpu/*.c fallback/*.c)
+file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS core/*.c shim/*.c shim/*.S gpu/*.c fallback/*.c)
 list(FILTER SOURCES EXCLUDE REGEX system_libraries)
 add_library(core OBJECT ${SOURCES} ${ENTRIES} ${KERNEL_SOURCES})
 target_include_directories(core PRIVATE ${GENERATED})
 
 # liboffblas64 is for programs whose plain BLAS names take 64-bit integers.
 foreach(width "" 64)
-  add_library(offblas${width} SHARED fallback/system_libraries.c $<TARGET_OBJECTS:core>)
+  add_library(offblas${width} SHARED fallback/provider/system_libraries.c $<TARGET_OBJECTS:core>)
   target_compile_definitions(offblas${width} PRIVATE WIDTH="${width}")
-  target_include_directories(offblas${width} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/shim>)
+  target_include_directories(offblas${width} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/shim/include>)
   target_link_libraries(offblas${width} PRIVATE m)
   # Thunks and threads outlive any dlclose, so the library is never unloaded.
   target_link_options(offblas${width} PRIVATE

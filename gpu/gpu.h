@@ -2,9 +2,9 @@
  * environment and the current GPU context are left as found; errno is not. */
 #pragma once
 
-#include "gpu/plan.h"
-#include "gpu/status.h"
-#include "shim/task.h"
+#include "core/ops/lapack_op.h"
+#include "core/ops/plan.h"
+#include "gpu/queue/status.h"
 
 enum { GPU_MOST_DEVICES = 16 };
 

@@ -20,7 +20,7 @@ COMMAND = BUILD / "offblas"
 DEBIAN = Path(os.environ.get("TEST_DEBIAN", "/")).resolve() / "usr/lib/x86_64-linux-gnu"
 NETLIB = DEBIAN / "blas/libblas.so.3"
 REAL_GPU = os.environ.get("TEST_GPU") == "real"
-LINK = [f"-I{ROOT}/shim", f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-loffblas"]
+LINK = [f"-I{ROOT}/shim/include", f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-loffblas"]
 
 fake_only = pytest.mark.skipif(REAL_GPU, reason="steers the fake GPU")
 real_only = pytest.mark.skipif(not REAL_GPU, reason="needs a real GPU")

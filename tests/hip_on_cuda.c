@@ -1,7 +1,7 @@
 /* HIP, rocBLAS and rocSOLVER, passed on to CUDA: so the library's AMD path can run on an NVIDIA
  * GPU. It plays a gfx90a, and loads our sm_90 kernels in place of that card's. */
-#include "gpu/cuda.h"
-#include "shim/abi.h"
+#include "core/host/dyncall.h"
+#include "gpu/backend/cuda.h"
 
 #include <dlfcn.h>
 #include <elf.h>
@@ -27,7 +27,7 @@ static int call(const char *name, abi_arguments arguments) {
 
 #define SAME(hip, cuda)                                                                            \
   EXPORT hip(PARAMETERS) { return call(#cuda, ARGUMENTS); }
-#include "gpu/vendor.h"
+#include "gpu/backend/vendor.h"
 
 #define hipModuleLoadData load_for_cuda
 #define X(field, cuda, hip, parameters) EXPANDED(hip, cuda)

@@ -3,7 +3,7 @@ add_library(problem STATIC ${PROBLEM_SOURCES})
 target_compile_options(problem PRIVATE -O3 -fcx-limited-range)
 target_link_libraries(problem PUBLIC m)
 
-file(GLOB COMMAND_SOURCES CONFIGURE_DEPENDS *.c bench/*.c)
+file(GLOB COMMAND_SOURCES CONFIGURE_DEPENDS cli/*.c bench/*.c)
 add_executable(command ${COMMAND_SOURCES})
 file(RELATIVE_PATH LIBRARY_FOLDER ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 target_compile_definitions(command PRIVATE OFFBLAS_LIBRARY_FOLDER="${LIBRARY_FOLDER}")

@@ -77,7 +77,7 @@ def c_bool(value: bool) -> str:
 
 
 def signature(routine: Routine, convention: str, names: list[str]) -> str:
-    """The initialiser of a `signature`: see shim/signature.h and the frame in shim/call.h."""
+    """The initialiser of a `signature`: see signature.h and call.h in shim/decode."""
     fortran = convention == "fortran"
     has_layout = not fortran and routine.family != "COPY"
     arguments = ("layout", *routine.arguments) if has_layout else routine.arguments
@@ -133,7 +133,7 @@ def thunks(exports: list[str]) -> str:
 
 
 def version_script(standard: list[str]) -> str:
-    """The standard names need a version after the first, for fallback/hook.c to hide them."""
+    """The standard names need a version after the first, for the load hook to hide them."""
     listed = "".join(f"    {name};\n" for name in standard)
     return (
         "OFFBLAS_0 { global: offblas_*; __gmon_start__; __asan_default_options; local: *; };\n"
@@ -174,7 +174,9 @@ def fortran_interface(routine: Routine, spelling: Spelling) -> str:
 
 
 def fortran_module(source: Path, routines: list[Routine], spellings: list[Spelling]) -> str:
-    constants = re.findall(r"(OFFBLAS_\w+) = (\d+)", (source / "shim/offblas.h").read_text())
+    constants = re.findall(
+        r"(OFFBLAS_\w+) = (\d+)", (source / "shim/include/offblas.h").read_text()
+    )
     parameters = [f"  integer(c_int), parameter :: {name} = {value}" for name, value in constants]
     interfaces = [
         fortran_interface(routine, spelling)
@@ -189,8 +191,8 @@ def fortran_module(source: Path, routines: list[Routine], spellings: list[Spelli
 
 
 def main(source: Path, output: Path) -> None:
-    spellings = [Spelling(c, p, int(b)) for c, p, b in rows(source / "shim/spellings.txt")]
-    routines = read_routines(source / "shim/routines.txt")
+    spellings = [Spelling(c, p, int(b)) for c, p, b in rows(source / "shim/tables/spellings.txt")]
+    routines = read_routines(source / "shim/tables/routines.txt")
     names = list(dict.fromkeys(routine.name for routine in routines))
     forms = [(routine, convention) for routine in routines for convention in routine.conventions()]
     symbols = [
@@ -203,7 +205,7 @@ def main(source: Path, output: Path) -> None:
     patterns = [spelling.pattern for spelling in spellings]
     symbols += [
         (pattern % name, len(forms), patterns.index(pattern))
-        for pattern, *listed in rows(source / "shim/forwarded.txt")
+        for pattern, *listed in rows(source / "shim/tables/forwarded.txt")
         for name in listed
     ]
     exports = [name for name, _, _ in symbols]
@@ -219,7 +221,7 @@ def main(source: Path, output: Path) -> None:
     }
     forwarded = "{.family = FAMILY_FORWARDED}"
     tables = [
-        '#include "shim/signature.h"\n',
+        '#include "shim/decode/signature.h"\n',
         c_array("spelling spellings[]", [c_spelling(spelling) for spelling in spellings]),
         c_array("char routine_names[][24]", [f'"{name}"' for name in names]),
         c_array(

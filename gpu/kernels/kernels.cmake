@@ -1,4 +1,4 @@
-# Compiles kernels.hip for each architecture and precision, and embeds the results. Only clang is
+# Compiles level3.hip for each architecture and precision, and embeds the results. Only clang is
 # needed, with no GPU SDK. Sets KERNEL_SOURCES.
 set(OFFBLAS_NVIDIA_TARGETS "sm_52;sm_80;sm_90" CACHE STRING "NVIDIA targets of the built-in kernels")
 set(OFFBLAS_AMD_TARGETS
@@ -30,8 +30,8 @@ foreach(target IN LISTS OFFBLAS_NVIDIA_TARGETS OFFBLAS_AMD_TARGETS)
     set(image ${GENERATED}/kernels/${name})
     add_custom_command(OUTPUT ${image}
       COMMAND ${OFFBLAS_CLANG} ${flags} --cuda-device-only -nogpuinc -nogpulib -O3 -Wall
-              -DPRECISION=${precision} -I${PROJECT_SOURCE_DIR} ${folder}/kernels.hip -o ${image}
-      DEPENDS ${folder}/kernels.hip ${folder}/prelude.h ${folder}/arguments.h)
+              -DPRECISION=${precision} -I${PROJECT_SOURCE_DIR} ${folder}/level3.hip -o ${image}
+      DEPENDS ${folder}/level3.hip ${folder}/prelude.h ${folder}/arguments.h)
     list(APPEND images ${image})
     string(APPEND assembly ".p2align 6\n${name}: .incbin \"${image}\"\n.byte 0\n"
                            "${name}_target: .asciz \"${target}\"\n")
@@ -39,7 +39,7 @@ foreach(target IN LISTS OFFBLAS_NVIDIA_TARGETS OFFBLAS_AMD_TARGETS)
   endforeach()
 endforeach()
 
-# The table is an array of kernel_image, in gpu/builtin.c.
+# The table is an array of kernel_image, in gpu/backend/builtin_kernels.c.
 set(KERNEL_SOURCES ${GENERATED}/kernels/images.s)
 file(CONFIGURE OUTPUT ${KERNEL_SOURCES} CONTENT ".section .rodata\n${assembly}\
 .section .data.rel.ro\n.p2align 3\n.globl kernel_images\n.hidden kernel_images\n\

@@ -1,5 +1,5 @@
-#include "gpu/cuda.h"
-#include "gpu/vendor.h"
+#include "gpu/backend/cuda.h"
+#include "gpu/backend/vendor.h"
 #include "tests/abi/agree.hpp"
 
 #include <cublas_v2.h>

@@ -1,5 +1,5 @@
-#include "gpu/hip.h"
-#include "gpu/vendor.h"
+#include "gpu/backend/hip.h"
+#include "gpu/backend/vendor.h"
 #include "tests/abi/agree.hpp"
 
 // NOLINTBEGIN(*-reserved-identifier)

@@ -1,5 +1,5 @@
 /* cuBLAS and rocBLAS, computed by a private copy of OpenBLAS when their turn comes. */
-#include "shim/abi.h"
+#include "core/host/dyncall.h"
 #include "tests/fake/fake.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* The CUDA driver's names, and its stack of contexts. */
-#include "gpu/cuda.h"
-#include "gpu/vendor.h"
+#include "gpu/backend/cuda.h"
+#include "gpu/backend/vendor.h"
 #include "tests/fake/fake.h"
 
 #define X(field, cuda, hip, parameters) EXPORT_AS(cuda, field)

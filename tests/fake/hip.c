@@ -1,5 +1,5 @@
 /* The HIP runtime's names, and its current device. */
-#include "gpu/vendor.h"
+#include "gpu/backend/vendor.h"
 #include "tests/fake/fake.h"
 
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* cuSOLVER and rocSOLVER, computed by the private LAPACK when their turn comes. */
-#include "shim/abi.h"
+#include "core/host/dyncall.h"
 #include "tests/fake/fake.h"
 
 #include <stdlib.h>

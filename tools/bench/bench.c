@@ -1,6 +1,6 @@
 /* offblas bench */
 #include "tools/bench/request.h"
-#include "tools/command.h"
+#include "tools/cli/command.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
 #include "tools/bench/request.h"
-#include "tools/command.h"
+#include "tools/cli/command.h"
 #include "tools/problem/random.h"
 
 #include <ctype.h>

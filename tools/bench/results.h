@@ -1,7 +1,7 @@
 /* The benchmark's output: a row for each problem as it finishes, then a summary. */
 #pragma once
 
-#include "tools/bench/contestant.h"
+#include "tools/bench/library_under_test.h"
 
 enum { MOST_CONTESTANTS = 64 };
 

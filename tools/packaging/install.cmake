@@ -7,7 +7,7 @@ install(TARGETS command COMPONENT runtime)
 install(TARGETS offblas EXPORT OffBLAS
   LIBRARY COMPONENT runtime NAMELINK_COMPONENT development INCLUDES DESTINATION include)
 install(TARGETS offblas64 EXPORT OffBLAS LIBRARY COMPONENT development INCLUDES DESTINATION include)
-install(FILES shim/offblas.h ${GENERATED}/offblas.f90 TYPE INCLUDE)
+install(FILES shim/include/offblas.h ${GENERATED}/offblas.f90 TYPE INCLUDE)
 install(FILES ${PROJECT_BINARY_DIR}/offblas.mod TYPE INCLUDE OPTIONAL)
 install(FILES ${HERE}/offblas.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES LICENSE README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/offblas)

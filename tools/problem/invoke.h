@@ -1,7 +1,7 @@
 /* Calling a problem's routine in some library. */
 #pragma once
 
-#include "shim/abi.h"
+#include "core/host/dyncall.h"
 #include "tools/problem/operands.h"
 
 typedef struct {

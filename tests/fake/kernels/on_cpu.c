@@ -9,4 +9,4 @@
 #define BLOCK launch_block
 #define BARRIER launch_barrier
 
-#include "gpu/kernels/kernels.hip" /* NOLINT(bugprone-suspicious-include) */
+#include "gpu/kernels/level3.hip" /* NOLINT(bugprone-suspicious-include) */

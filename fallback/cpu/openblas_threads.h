@@ -1,0 +1,26 @@
+/* Borrowing OpenBLAS's threads as the crew.
+ *
+ * They spin for about 0.1 s after each threaded call, and those in NumPy's and SciPy's wheels never
+ * yield. Threads of ours on the same cores would lose whole scheduler ticks to them, and make the
+ * next CPU call lose some too. So while they spin, they do our copying. */
+#pragma once
+
+#include "core/host/thread_pool.h"
+#include "fallback/provider/provider.h"
+#include "gpu/gpu.h"
+
+typedef struct pool pool;
+
+/* Runs `work` on this thread, for a call of `p` that moves so many bytes. */
+void borrow_run(const provider *p, int threads, double bytes, void (*work)(void *), void *argument);
+
+/* Runs an op on the GPU in that way. */
+void borrow_run_gpu(const provider *p, const op *o, int threads, gpu_outcome *outcome);
+
+/* The pool for a series of borrow_job: one that is spinning, or else the provider's own, or NULL.
+ */
+pool *borrow_pool(const provider *p);
+
+/* Runs a job with a thread for each piece. A pool's threads get the same pieces each time, at a
+ * fraction of the cost of the crew's queue. With no pool, the crew does it. */
+void borrow_job(pool *from, job *j, void (*run)(job *, int64_t), int pieces);

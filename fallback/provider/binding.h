@@ -1,0 +1,52 @@
+/* A binding is one function of one provider, as the program reaches it through us.
+ *
+ * Each has a thunk that enters the shim with the binding's address. The first SYMBOLS thunks are
+ * our own exports, which find their function at their first call; the load hook hands out the
+ * others. */
+#pragma once
+
+#include "fallback/provider/provider.h"
+
+#include <stdatomic.h>
+
+/* How the shim tells at a glance that a call is small: see shortcut.c. */
+typedef struct {
+  _Atomic uint32_t limit;
+  uint8_t dimensions[4];
+  bool by_reference;
+  _Atomic uint64_t box; /* m, n and k of a call that this CPU has been found too quick for */
+} shortcut;
+
+typedef struct {
+  _Alignas(64) void *_Atomic real; /* NULL if the provider lacks it. Written after the next two */
+  provider *provider;
+  const symbol *symbol;
+  _Atomic bool resolved;
+  bool serves; /* false if calls can only be forwarded, as when the integer width is unknown */
+  bool is_64;
+  shortcut shortcut;
+} binding;
+
+_Static_assert(sizeof(binding) == BINDING_BYTES, "the thunks count on this");
+
+extern binding bindings[BINDINGS];
+extern const char thunks[];
+
+static inline void *binding_thunk(const binding *b) {
+  return (void *)(thunks + (b - bindings) * THUNK_BYTES);
+}
+
+/* The binding whose thunk is at `address`, or NULL. */
+static inline binding *binding_at(const void *address) {
+  const uintptr_t index = ((uintptr_t)address - (uintptr_t)thunks) / THUNK_BYTES;
+  return index < BINDINGS ? &bindings[index] : NULL;
+}
+
+static inline bool binding_is_export(const binding *b) { return b - bindings < SYMBOLS; }
+
+/* What a program gets that brings no BLAS, best first. The list ends in NULL. */
+extern const char *const system_libraries[];
+
+/* Settles the function, the provider and the integer width. `cpu_blas` is the library to load if
+ * the program has none, or NULL for the system's. With no BLAS at all, both pointers stay NULL. */
+void binding_resolve(binding *b, const char *cpu_blas);

@@ -1,0 +1,105 @@
+/* AMD: the HIP runtime and rocBLAS, of ROCm 6 or 7. Older ones have other sonames, and are not
+ * loaded: their rocblas_?trmm takes other arguments under the same name. */
+#include "gpu/backend/hip.h"
+#include "gpu/backend/loader.h"
+
+#include <dlfcn.h>
+#include <glob.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static runtime_calls calls;
+static int (*get_device)(int *), (*set_device)(int), (*get_properties)(void *, int);
+static int (*copy_2d)(void *, size_t, const void *, size_t, size_t, size_t, int, void *);
+
+static const wanted_symbol symbols[] = {
+#define X(field, cuda, hip, parameters) {#hip, &calls.field},
+    RUNTIME_CALLS(X)
+#undef X
+        {"hipGetDevice", &get_device},
+    {"hipSetDevice", &set_device},
+    {"hipGetDevicePropertiesR0600", &get_properties},
+    {"hipMemcpy2DAsync", &copy_2d},
+    {0}};
+
+/* The property struct changes between versions, so its gcnArchName is found by how it begins. */
+static int attach(int ordinal, int device, void **context, char architecture[ARCHITECTURE_NAME]) {
+  (void)device;
+  _Alignas(16) char properties[HIP_PROPERTIES_ROOM + 1] = {0};
+  const int code = get_properties(properties, ordinal);
+  const char *name =
+      memmem(properties + HIP_NAME_AND_UUID, HIP_PROPERTIES_ROOM - HIP_NAME_AND_UUID, "gfx", 3);
+  if (name)
+    snprintf(architecture, ARCHITECTURE_NAME, "%.*s", (int)strcspn(name, ":"), name);
+  *context = (void *)(size_t)ordinal;
+  return code;
+}
+
+static int enter(void *context, int *previous) {
+  const int code = get_device(previous);
+  return code ? code : set_device((int)(size_t)context);
+}
+
+static void leave(int previous) { set_device(previous); }
+
+static int copy_runs(char *device, size_t device_pitch, char *host, size_t host_pitch, size_t width,
+                     size_t height, bool up, void *stream) {
+  return up ? copy_2d(device, device_pitch, host, host_pitch, width, height, HIP_HOST_TO_DEVICE,
+                      stream)
+            : copy_2d(host, host_pitch, device, device_pitch, width, height, HIP_DEVICE_TO_HOST,
+                      stream);
+}
+
+/* rocBLAS calls abort() at its first gemm on a card for which it has no kernel file. */
+static bool has_kernel_file(void *library, const char *architecture) {
+  char folder[PATH_MAX], pattern[PATH_MAX + 128];
+  const char *chosen = getenv("ROCBLAS_TENSILE_LIBPATH");
+  if (!*architecture || !library_folder(library, folder))
+    return false;
+  snprintf(pattern, sizeof pattern, "%s%s/{,%s/}TensileLibrary*%s.*", chosen ? chosen : folder,
+           chosen ? "" : "/rocblas/{,*/}library", architecture, architecture);
+  glob_t found;
+  const bool exists = !glob(pattern, GLOB_BRACE | GLOB_NOSORT, NULL, &found);
+  globfree(&found);
+  return exists;
+}
+
+/* Atomics, on by default through ROCm 6, would make results differ from run to run. */
+static bool configure_blas(void *library, void *handle) {
+  int (*set_atomics)(void *, int) = dlsym(library, "rocblas_set_atomics_mode");
+  int (*set_math)(void *, int) = dlsym(library, "rocblas_set_math_mode");
+  return set_atomics && set_math && !set_atomics(handle, HIP_BLAS_NO_ATOMICS) &&
+         !set_math(handle, HIP_BLAS_DEFAULT_MATH);
+}
+
+const vendor vendor_hip = {
+    .name = "hip",
+    .files = (const char *const[]){"libamdhip64.so.7", "libamdhip64.so.6", NULL},
+    .calls = &calls,
+    .symbols = symbols,
+    .attach = attach,
+    .enter = enter,
+    .leave = leave,
+    .copy_runs = copy_runs,
+    .solver = &solver_hip,
+    .blas = {.title = "rocBLAS",
+             .files = (const char *const[]){"librocblas.so.5", "librocblas.so.4", NULL},
+             .names = {"rocblas_%cgemm", "rocblas_%cgemm_strided_batched", "rocblas_%csymm",
+                       "rocblas_%chemm", "rocblas_%ctrmm", "rocblas_%ctrsm"},
+             .letters = "sdcz",
+             .create = "rocblas_create_handle",
+             .set_stream = "rocblas_set_stream",
+             .trans = {111, 112, 113},
+             .lower = 122,
+             .upper = 121,
+             .non_unit = 131,
+             .unit = 132,
+             .left = 141,
+             .right = 142,
+             .out_of_memory = 5,
+             .solves_by_substitution = false, /* it inverts the diagonal blocks */
+             .suits = has_kernel_file,
+             .configure = configure_blas},
+};

@@ -1,0 +1,107 @@
+#include "gpu/backend/vendor_blas.h"
+#include "gpu/backend/loader.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+
+typedef const void *in;
+typedef int gemm_call(void *, int, int, int, int, int, in, in, int, in, int, in, void *, int);
+typedef int gemm_batch_call(void *, int, int, int, int, int, in, in, int, int64_t, in, int, int64_t,
+                            in, void *, int, int64_t, int);
+typedef int symm_call(void *, int, int, int, int, in, in, int, in, int, in, void *, int);
+typedef int trmm_call(void *, int, int, int, int, int, int, in, in, int, in, int, void *, int);
+typedef int trsm_call(void *, int, int, int, int, int, int, in, in, int, void *, int);
+
+static void *library, *routines[BLAS_CALLS][PRECISIONS];
+static int (*create)(void **), (*set_stream)(void *, void *);
+
+const char *vendor_blas_load(const vendor *v, void *runtime) {
+  const vendor_blas *blas = &v->blas;
+  library = library_open(blas->files, runtime);
+  if (!library)
+    return blas->files[0];
+  static char name[64];
+  for (blas_call call = 0; call < BLAS_CALLS; call++)
+    for (precision p = call == BLAS_HEMM ? PRECISION_C : PRECISION_S; p < PRECISIONS; p++) {
+      snprintf(name, sizeof name, blas->names[call], blas->letters[p]);
+      routines[call][p] = dlsym(library, name);
+      if (!routines[call][p])
+        return name;
+    }
+  return library_bind(
+      library, (wanted_symbol[]){{blas->create, &create}, {blas->set_stream, &set_stream}, {0}});
+}
+
+static bool check(device *d, int code, const char *what) {
+  const gpu_status failure = code == d->vendor->blas.out_of_memory ? GPU_NO_MEMORY : GPU_FAULT;
+  return device_fail(d, code ? failure : GPU_OK, code, what);
+}
+
+void *vendor_blas_library(void) { return library; }
+
+bool vendor_blas_suits(const device *d) {
+  return !d->vendor->blas.suits || d->vendor->blas.suits(library, d->architecture);
+}
+
+void *vendor_blas_handle(device *d, stream_role role) {
+  stream *s = &d->streams[role];
+  if (s->blas && s->blas_is_ready)
+    return s->blas;
+  void *made = s->blas;
+  if (!made && check(d, create(&made), "the BLAS handle"))
+    s->blas = made;
+  s->blas_is_ready =
+      s->blas && check(d, set_stream(s->blas, s->handle), "the BLAS stream") &&
+      check(d, d->vendor->blas.configure(library, s->blas) ? 0 : -1, "the BLAS math mode");
+  return s->blas_is_ready ? s->blas : NULL;
+}
+
+static int run_gemm(const device *d, void *handle, const op *o, const scalar *alpha,
+                    const scalar *beta) {
+  const int *trans = d->vendor->blas.trans;
+  const view *a = &o->a, *b = &o->b, *c = &o->c;
+  const int m = (int)op_m(o), n = (int)op_n(o), k = (int)op_k(o);
+  if (o->batch == 1)
+    return ((gemm_call *)routines[BLAS_GEMM][o->precision])(
+        handle, trans[a->trans], trans[b->trans], m, n, k, alpha, a->data, (int)a->ld, b->data,
+        (int)b->ld, beta, c->data, (int)c->ld);
+  return ((gemm_batch_call *)routines[BLAS_GEMM_BATCH][o->precision])(
+      handle, trans[a->trans], trans[b->trans], m, n, k, alpha, a->data, (int)a->ld, a->stride,
+      b->data, (int)b->ld, b->stride, beta, c->data, (int)c->ld, c->stride, (int)o->batch);
+}
+
+static int run_shaped(const device *d, void *handle, const op *o, const scalar *alpha,
+                      const scalar *beta) {
+  const vendor_blas *v = &d->vendor->blas;
+  const view *a = op_shaped_factor(o), *b = op_full_factor(o), *c = &o->c;
+  const int side = a == &o->a ? v->left : v->right, uplo = a->upper ? v->upper : v->lower;
+  const int trans = v->trans[a->trans], diag = a->unit ? v->unit : v->non_unit;
+  const int m = (int)op_m(o), n = (int)op_n(o);
+  if (o->kind == OP_SOLVE)
+    return ((trsm_call *)routines[BLAS_TRSM][o->precision])(
+        handle, side, uplo, trans, diag, m, n, alpha, a->data, (int)a->ld, c->data, (int)c->ld);
+  if (a->shape == SHAPE_TRIANGULAR)
+    return ((trmm_call *)routines[BLAS_TRMM][o->precision])(handle, side, uplo, trans, diag, m, n,
+                                                            alpha, a->data, (int)a->ld, b->data,
+                                                            (int)b->ld, c->data, (int)c->ld);
+  return ((symm_call *)routines[a->shape == SHAPE_HERMITIAN ? BLAS_HEMM : BLAS_SYMM][o->precision])(
+      handle, side, uplo, m, n, alpha, a->data, (int)a->ld, b->data, (int)b->ld, beta, c->data,
+      (int)c->ld);
+}
+
+void vendor_blas_run(device *d, stream_role role, const op *o) {
+  void *handle = vendor_blas_handle(d, role);
+  if (!handle)
+    return;
+  /* The libraries read complex scalars as aligned pairs. */
+  _Alignas(16) const scalar alpha = scalar_of(o->precision, o->alpha);
+  _Alignas(16) const scalar beta = scalar_of(o->precision, o->beta);
+  if (!op_shaped_factor(o)) {
+    check(d, run_gemm(d, handle, o, &alpha, &beta), "gemm");
+    return;
+  }
+  for (int64_t member = 0; member < o->batch && d->status == GPU_OK; member++) {
+    const op one = op_members(*o, member, 1);
+    check(d, run_shaped(d, handle, &one, &alpha, &beta), "a level-3 routine");
+  }
+}

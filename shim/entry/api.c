@@ -1,0 +1,119 @@
+/* The functions of offblas.h that are not BLAS routines. */
+#include "fallback/cpu/batch.h"
+#include "fortran/convention.h"
+#include "gpu/gpu.h"
+#include "shim/decode/forward.h"
+#include "shim/entry/entry.h"
+#include "shim/entry/load_hook.h"
+#include "shim/policy/calibration_store.h"
+#include "shim/policy/thread_limits.h"
+#include "shim/report/counters.h"
+#include "shim/report/report.h"
+#include "shim/serve/fast_path.h"
+#include "shim/settings/settings.h"
+
+#include <stdlib.h>
+
+#pragma GCC visibility push(default)
+#include "shim/include/offblas.h"
+#pragma GCC visibility pop
+
+const char *offblas_version(void) { return OFFBLAS_VERSION; }
+
+const char *offblas_status_text(offblas_status status) {
+  static const char *const texts[] = {
+      [OFFBLAS_SUCCESS] = "success",
+      [OFFBLAS_BAD_LAYOUT] = "layout is neither row-major nor column-major",
+      [OFFBLAS_BAD_SIDE] = "side is neither left nor right",
+      [OFFBLAS_BAD_UPLO] = "uplo is neither upper nor lower",
+      [OFFBLAS_BAD_TRANS] = "trans is not a value that this routine takes",
+      [OFFBLAS_BAD_DIAG] = "diag is neither unit nor non-unit",
+      [OFFBLAS_BAD_M] = "m is negative",
+      [OFFBLAS_BAD_N] = "n is negative",
+      [OFFBLAS_BAD_K] = "k is negative",
+      [OFFBLAS_BAD_ALPHA] = "alpha is a null pointer",
+      [OFFBLAS_BAD_A] = "a is or holds a null pointer",
+      [OFFBLAS_BAD_LDA] = "lda is too small",
+      [OFFBLAS_BAD_STRIDE_A] = "stride_a is negative",
+      [OFFBLAS_BAD_B] = "b is or holds a null pointer",
+      [OFFBLAS_BAD_LDB] = "ldb is too small",
+      [OFFBLAS_BAD_STRIDE_B] = "stride_b is negative",
+      [OFFBLAS_BAD_BETA] = "beta is a null pointer",
+      [OFFBLAS_BAD_C] = "c is or holds a null pointer",
+      [OFFBLAS_BAD_LDC] = "ldc is too small, or is not ldb although c is b",
+      [OFFBLAS_BAD_STRIDE_C] = "stride_c is not positive, or is not stride_b although c is b",
+      [OFFBLAS_BAD_BATCH] = "batch is negative",
+      [OFFBLAS_NO_CPU_BLAS] = "no CPU BLAS was found: install OpenBLAS, or set OFFBLAS_CPU_BLAS",
+      [OFFBLAS_NO_GPU] = "no GPU could be used",
+  };
+  const bool known = (size_t)status < sizeof texts / sizeof *texts && texts[status];
+  return known ? texts[status] : "not a status of OffBLAS";
+}
+
+int64_t offblas_gpu_calls(void) { return tally_gpu_calls(); }
+
+offblas_status offblas_measure_gpu(char letter, double *link, double *rate) {
+  entry_initialise();
+  const int p = fortran_flag(letter, "SDCZ");
+  return p >= 0 && gpu_measure_ceilings(p, link, rate) == GPU_OK ? OFFBLAS_SUCCESS : OFFBLAS_NO_GPU;
+}
+
+int offblas_intercept(void) { return hook_stay(); }
+
+int offblas_forget_calibration(void) { return cache_clear() ? 0 : -1; }
+
+void offblas_keep_figures(void) {
+  options.keeps_figures = true;
+  shortcut_review_all();
+}
+
+static size_t write_into(char *text, size_t size, void write(FILE *)) {
+  char *whole = NULL;
+  size_t length = 0;
+  FILE *out = open_memstream(&whole, &length);
+  if (out) {
+    write(out);
+    fclose(out);
+  }
+  snprintf(text, size, "%s", whole ? whole : "");
+  free(whole);
+  return length;
+}
+
+size_t offblas_report(char *text, size_t size) { return write_into(text, size, report_json); }
+
+static void describe(FILE *out) {
+  binding *dgemm = bindings;
+  while (strcmp(symbols[dgemm - bindings].name, "dgemm_") != 0)
+    dgemm++;
+  entry_resolve(dgemm);
+  const bool started = gpu_start() == GPU_OK;
+  if (started)
+    gpu_look_for_solver();
+  fprintf(out, "GPU: %s\n", started ? gpu_description() : "none");
+  if (*gpu_problem())
+    fprintf(out, "Problem: %s\n", gpu_problem());
+  if (!dgemm->serves) {
+    fputs("CPU BLAS: none\n", out);
+    return;
+  }
+  const provider *p = dgemm->provider;
+  fprintf(out, "CPU BLAS: %s, %d-bit integers, %d threads\n", p->object.path, p->bits,
+          threads_allowed(p));
+  cpu_is_inside = true;
+  for (precision letter = 0; started && letter < PRECISIONS; letter++) {
+    const int64_t from = decision_crossover(p, letter);
+    if (from)
+      fprintf(out, "%cgemm: the GPU wins from n = %ld\n", "sdcz"[letter], from);
+    else
+      fprintf(out, "%cgemm: the CPU wins at every size\n", "sdcz"[letter]);
+  }
+  cpu_is_inside = false;
+}
+
+size_t offblas_describe(char *text, size_t size) {
+  const thread_state state = state_hold();
+  const size_t length = write_into(text, size, describe);
+  state_restore(state);
+  return length;
+}

@@ -1,0 +1,204 @@
+/* The load hook: how calls reach us while the dynamic loader still chooses the provider.
+ *
+ * Exporting dgemm_ is not enough. Python loads providers locally, where RTLD_NEXT cannot see them,
+ * and two of them may share names and differ in integer width. But glibc's start files give every
+ * object an _init that calls __gmon_start__ if anyone defines it, after relocation and before
+ * constructors. There we point each new provider's dynamic symbols at thunks, and rewrite the slots
+ * that hold its functions already. Whatever the loader binds from then on, it binds to the thunk of
+ * the function that it chose.
+ *
+ * Any step may fail, as when mprotect is refused. Calls then go straight to the provider. */
+#include "shim/entry/load_hook.h"
+#include "fallback/provider/binding.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { VERSION_HIDDEN = 0x8000 };
+
+static struct {
+  int position, first_new; /* in the loader's list of objects */
+  _Atomic unsigned long long
+      adds; /* read first and written last, so it orders the passes for TSan too */
+  unsigned long long subs;
+  binding *fresh[BINDINGS]; /* made in this pass, sorted by address before slots are rewritten */
+  int fresh_count, used;
+  bool alive[BINDINGS];
+} hook;
+
+static binding *vacant_binding(void) {
+  for (int i = hook.fresh_count ? (int)(hook.fresh[hook.fresh_count - 1] - bindings) : SYMBOLS;
+       i < BINDINGS; i++)
+    if (!bindings[i].symbol)
+      return &bindings[i];
+  return NULL;
+}
+
+static void wrap(object_editor *editor, Elf64_Sym *entry, const symbol *s) {
+  const object *o = editor->object;
+  binding *b = vacant_binding();
+  provider *p =
+      b && provider_is_recognisable(o, s->spelling) ? provider_open(o, s->spelling) : NULL;
+  if (!p || !object_edit(editor, entry))
+    return;
+  *b = (binding){.provider = p, .symbol = s};
+  b->real = (void *)(o->base + entry->st_value);
+  __atomic_store_n(&entry->st_value, (uintptr_t)binding_thunk(b) - o->base, __ATOMIC_RELEASE);
+  hook.fresh[hook.fresh_count++] = b;
+  hook.used = (int)max64(hook.used, b - bindings + 1);
+}
+
+/* libblastrampoline only passes calls on to a provider, which is wrapped itself. */
+static void wrap_object(const object *o) {
+  object_editor editor = {.object = o};
+  if (object_lookup(o, "lbt_forward", false))
+    return;
+  for (const symbol *s = symbols; s < symbols + WRAPPED_SYMBOLS; s++) {
+    Elf64_Sym *entry = object_function(o, s->name, s->hash);
+    if (entry && object_contains(o, (void *)(o->base + entry->st_value)))
+      wrap(&editor, entry, s);
+  }
+  object_edit_end(&editor);
+}
+
+/* A binding lives if its object is loaded, and is not a fresh copy at the same address. */
+static int find_survivors(struct dl_phdr_info *info, size_t size, void *unused) {
+  (void)size, (void)unused;
+  object o;
+  if (!object_read(&o, info))
+    return 0;
+  for (binding *b = bindings + SYMBOLS; b < bindings + hook.used; b++)
+    if (b->symbol && b->provider->object.segments == o.segments)
+      hook.alive[b - bindings] = object_lookup(&o, b->symbol->name, false) == binding_thunk(b);
+  return 0;
+}
+
+static void forget_unloaded(void) {
+  memset(hook.alive, 0, sizeof hook.alive);
+  dl_iterate_phdr(find_survivors, NULL);
+  for (binding *b = bindings + SYMBOLS; b < bindings + hook.used; b++)
+    if (b->symbol && !hook.alive[b - bindings]) {
+      provider_close(b->provider);
+      b->symbol = NULL;
+    }
+}
+
+/* The loader appends to its list, so with nothing unloaded the new objects are those at the end. */
+static int visit_for_providers(struct dl_phdr_info *info, size_t size, void *unused) {
+  (void)size, (void)unused;
+  object o;
+  if (hook.position++ >= hook.first_new && object_read(&o, info) &&
+      !object_lookup(&o, "offblas_version", false))
+    wrap_object(&o);
+  return 0;
+}
+
+static int by_address(const void *a, const void *b) {
+  const uintptr_t x = (uintptr_t)(*(binding *const *)a)->real,
+                  y = (uintptr_t)(*(binding *const *)b)->real;
+  return (x > y) - (x < y);
+}
+
+static void redirect(void **slot, const char *name, void *editor) {
+  const binding wanted = {.real = *slot}, *key = &wanted;
+  binding **hit = (binding **)bsearch((const void *)&key, (const void *)hook.fresh,
+                                      (size_t)hook.fresh_count, sizeof(binding *), by_address);
+  while (hit && hit > hook.fresh && hit[-1]->real == wanted.real)
+    hit--; /* MKL gives one function several names */
+  for (; hit && hit < hook.fresh + hook.fresh_count && (*hit)->real == wanted.real; hit++)
+    if (!strcmp((*hit)->symbol->name, name) && object_edit(editor, (const void *)slot))
+      __atomic_store_n(slot, binding_thunk(*hit), __ATOMIC_RELEASE);
+}
+
+static int visit_for_slots(struct dl_phdr_info *info, size_t size, void *unused) {
+  (void)size, (void)unused;
+  object o;
+  if (hook.position++ >= hook.first_new && object_read(&o, info)) {
+    object_editor editor = {.object = &o};
+    object_each_slot(&o, redirect, &editor);
+    object_edit_end(&editor);
+  }
+  return 0;
+}
+
+/* Runs as the first callback of a walk, whose recursive lock keeps the list still for the inner
+ * ones. */
+static int scan(struct dl_phdr_info *info, size_t size, void *unused) {
+  (void)size, (void)unused;
+  if (info->dlpi_adds == hook.adds)
+    return 1;
+  if (info->dlpi_subs != hook.subs) {
+    forget_unloaded();
+    hook.first_new = 0;
+  }
+  hook.subs = info->dlpi_subs;
+  hook.fresh_count = hook.position = 0;
+  dl_iterate_phdr(visit_for_providers, NULL);
+  if (hook.fresh_count) {
+    qsort((void *)hook.fresh, (size_t)hook.fresh_count, sizeof *hook.fresh, by_address);
+    hook.position = 0;
+    dl_iterate_phdr(visit_for_slots, NULL);
+  }
+  hook.first_new = hook.position;
+  hook.adds = info->dlpi_adds;
+  return 1;
+}
+
+/* NOLINTNEXTLINE(*-reserved-identifier,cert-*) */
+__attribute__((visibility("default"))) void __gmon_start__(void) {
+  const int error = errno;
+  dl_iterate_phdr(scan, NULL);
+  errno = error;
+}
+
+static int links_us(struct dl_phdr_info *info, size_t size, void *self) {
+  (void)size;
+  object o;
+  return object_read(&o, info) && object_needs(&o, object_soname(self));
+}
+
+/* A library that dlopen is loading joins the global scope only after its constructors. */
+static bool is_only_preloaded(object *self) {
+  void *program = dlopen(NULL, RTLD_LAZY);
+  const bool global = program && object_contains(self, dlsym(program, "offblas_version"));
+  dlerror();
+  return global && !dl_iterate_phdr(links_us, self);
+}
+
+/* Preloaded, our names would shadow providers that are loaded later, and make dlsym find a BLAS
+ * where the program has none; and a provider's own names reach us anyway. A hidden version is
+ * passed over by all but code that was linked against it. */
+static bool withdraw_exports(const object *self) {
+  object_editor editor = {.object = self};
+  bool withdrawn = true;
+  for (const symbol *s = symbols; s < symbols + SYMBOLS; s++) {
+    Elf64_Half *version = &self->versions[object_function(self, s->name, s->hash) - self->symbols];
+    withdrawn = withdrawn && object_edit(&editor, version);
+    if (withdrawn && spellings[s->spelling].convention != CONVENTION_OFFBLAS)
+      *version |= VERSION_HIDDEN;
+  }
+  object_edit_end(&editor);
+  return withdrawn;
+}
+
+void hook_start(void) {
+  __gmon_start__();
+  object self;
+  if (object_containing(&self, thunks) && is_only_preloaded(&self))
+    withdraw_exports(&self);
+}
+
+bool hook_stay(void) {
+  object self;
+  return object_containing(&self, thunks) && withdraw_exports(&self) &&
+         dlopen(self.path, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
+}
+
+/* A program built with AddressSanitizer exits if any library is preloaded before that one's, lest
+ * it replace malloc. We replace nothing of the kind. */
+/* NOLINTNEXTLINE(*-reserved-identifier,cert-*) */
+__attribute__((visibility("default"))) const char *__asan_default_options(void) {
+  return "verify_asan_link_order=0";
+}

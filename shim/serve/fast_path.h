@@ -1,0 +1,19 @@
+/* Passes a small call on from its sizes alone, in a few nanoseconds. */
+#pragma once
+
+#include "fallback/provider/binding.h"
+#include "shim/decode/call.h"
+
+/* The trampoline's first call. Returns the function to pass the call on to, or NULL for "look
+ * closer". */
+void *shortcut_take(const binding *b, const uint64_t *words);
+
+/* Readies the shortcut of a binding that is resolved. */
+void shortcut_open(binding *b);
+
+/* Follows a change in whether small calls are to be counted. */
+void shortcut_review_all(void);
+
+/* Lets calls through whose sizes are each at most those of `c`, in place of any lesser such call.
+ */
+void shortcut_widen(binding *b, const call *c);
