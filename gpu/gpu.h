@@ -44,7 +44,7 @@ typedef struct {
 } gpu_outcome;
 
 /* Runs a non-trivial op, with at most `threads` threads copying. */
-void gpu_run(const op *o, int threads, gpu_outcome *outcome);
+void gpu_run(const blas_op *o, int threads, gpu_outcome *outcome);
 
 /* Runs a LAPACK task. Unless that succeeds, its inputs are as they were. Adds to
  * the bytes moved. */
@@ -54,4 +54,4 @@ gpu_status gpu_solve(const task *t, int threads, int64_t *link_bytes);
 void gpu_look_for_solver(void);
 
 /* Measures the link, both ways at once, in bytes a second, and gemm on resident data in flop/s. */
-gpu_status gpu_measure_ceilings(precision p, double *link, double *rate);
+gpu_status gpu_measure_peaks(precision p, double *link, double *rate);

@@ -13,16 +13,17 @@
 #define W uint64_t
 #define PARAMETERS                                                                                 \
   W a, W b, W c, W d, W e, W f, W g, W h, W i, W j, W k, W l, W m, W n, W o, W u, W q, W r
-#define ARGUMENTS ((abi_arguments){.words = {a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, u, q, r}})
-#define CALL(name, ...) call(#name, (abi_arguments){.words = {__VA_ARGS__}})
+#define ARGUMENTS                                                                                  \
+  ((dyncall_arguments){.words = {a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, u, q, r}})
+#define CALL(name, ...) call(#name, (dyncall_arguments){.words = {__VA_ARGS__}})
 
-static int call(const char *name, abi_arguments arguments) {
+static int call(const char *name, dyncall_arguments arguments) {
   static void *libraries[3];
   static const char *const files[] = {"libcuda.so.1", "libcublas.so.13", "libcusolver.so.12"};
   const int which = strstr(name, "cublas") ? 1 : strstr(name, "cusolver") ? 2 : 0;
   if (!libraries[which])
     libraries[which] = dlopen(files[which], RTLD_LAZY);
-  return abi_call(dlsym(libraries[which], name), &arguments);
+  return dyncall(dlsym(libraries[which], name), &arguments);
 }
 
 #define SAME(hip, cuda)                                                                            \
@@ -94,7 +95,7 @@ EXPORT rocblas_set_math_mode(const handle *h, W mode) {
 }
 
 /* The first `flags` arguments after the handle are enums. A value that ROCm lacks stays invalid. */
-static void convert(abi_arguments *x, int flags) {
+static void convert(dyncall_arguments *x, int flags) {
   static const int pairs[][2] = {{111, 0}, {112, 1}, {113, 2}, {121, 1}, {122, 0},
                                  {131, 0}, {132, 1}, {141, 0}, {142, 1}, {211, 1},
                                  {213, 0}, {221, 1}, {222, 2}, {223, 3}};
@@ -106,7 +107,7 @@ static void convert(abi_arguments *x, int flags) {
   }
 }
 
-static int blas(const char *name, int flags, abi_arguments x) {
+static int blas(const char *name, int flags, dyncall_arguments x) {
   convert(&x, flags);
   x.words[0] = ((const handle *)x.words[0])->blas;
   return call(name, x) ? 6 : 0;
@@ -116,7 +117,7 @@ static int blas(const char *name, int flags, abi_arguments x) {
  * workspace come `tail`: l for its length, a digit for that argument past the shared, i for an
  * info. */
 static int solve(const char *name, int flags, int shared, int queried, const char *tail,
-                 abi_arguments x) {
+                 dyncall_arguments x) {
   handle *h = (handle *)x.words[0];
   if (!h->solver &&
       (CALL(cusolverDnCreate, (W)&h->solver) || CALL(cusolverDnSetStream, h->solver, h->stream) ||
@@ -124,7 +125,7 @@ static int solve(const char *name, int flags, int shared, int queried, const cha
     return 6;
   convert(&x, flags);
   x.words[0] = h->solver;
-  abi_arguments query = x, run = x;
+  dyncall_arguments query = x, run = x;
   char query_name[64];
   int length = 0;
   snprintf(query_name, sizeof query_name, "%s_bufferSize", name);

@@ -7,7 +7,7 @@
 static _Atomic bool taken[CPU_SETSIZE];
 static _Alignas(64) _Atomic int callers_core = -1;
 
-void seats_mark_caller(void) {
+void affinity_mark_caller(void) {
   const int core = sched_getcpu();
   if (atomic_load_explicit(&callers_core, memory_order_relaxed) != core)
     callers_core = core;
@@ -34,25 +34,25 @@ static int move_from(int core) {
   return -1;
 }
 
-void seats_take(int *seat) {
+void affinity_claim_core(int *claimed) {
   static _Thread_local int stuck_on =
       -1; /* where a move has been tried, so as not to try at every piece */
   const int core = sched_getcpu();
   if (core < 0 || core >= CPU_SETSIZE || core == stuck_on ||
-      (core == *seat && core != callers_core))
+      (core == *claimed && core != callers_core))
     return;
-  seats_leave(seat);
-  *seat = claim(core) ? core : move_from(core);
-  stuck_on = *seat != core && sched_getcpu() == core ? core : -1;
+  affinity_release_core(claimed);
+  *claimed = claim(core) ? core : move_from(core);
+  stuck_on = *claimed != core && sched_getcpu() == core ? core : -1;
 }
 
-void seats_leave(int *seat) {
-  if (*seat >= 0)
-    taken[*seat] = false;
-  *seat = -1;
+void affinity_release_core(int *claimed) {
+  if (*claimed >= 0)
+    taken[*claimed] = false;
+  *claimed = -1;
 }
 
-void seats_after_fork(void) {
+void affinity_after_fork(void) {
   for (int core = 0; core < CPU_SETSIZE; core++)
     taken[core] = false;
 }

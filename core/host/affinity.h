@@ -6,10 +6,10 @@
 #pragma once
 
 /* Says that this thread, which is the program's and is never moved, is using its core. */
-void seats_mark_caller(void);
+void affinity_mark_caller(void);
 
 /* For a worker that is about to work. `seat` is its own, and starts as -1. */
-void seats_take(int *seat);
-void seats_leave(int *seat);
+void affinity_claim_core(int *claimed);
+void affinity_release_core(int *claimed);
 
-void seats_after_fork(void);
+void affinity_after_fork(void);

@@ -11,7 +11,7 @@
 #error "OffBLAS supports Linux on x86-64 only"
 #endif
 
-enum { ABI_WORDS = 24 };
+enum { DYNCALL_WORDS = 24 };
 
 /* The values of CBLAS's enums. */
 enum {
@@ -24,14 +24,15 @@ enum {
 };
 
 typedef struct {
-  uint64_t words[ABI_WORDS];
+  uint64_t words[DYNCALL_WORDS];
   double floats[2]; /* a float lies in the low half */
-} abi_arguments;
+} dyncall_arguments;
 
-#define ABI_SIX(w, i) (w)[i], (w)[(i) + 1], (w)[(i) + 2], (w)[(i) + 3], (w)[(i) + 4], (w)[(i) + 5]
+#define DYNCALL_SIX(w, i)                                                                          \
+  (w)[i], (w)[(i) + 1], (w)[(i) + 2], (w)[(i) + 3], (w)[(i) + 4], (w)[(i) + 5]
 
-static inline int32_t abi_call(void *function, const abi_arguments *a) {
-  return ((int32_t (*)(double, ...))function)(a->floats[0], a->floats[1], ABI_SIX(a->words, 0),
-                                              ABI_SIX(a->words, 6), ABI_SIX(a->words, 12),
-                                              ABI_SIX(a->words, 18));
+static inline int32_t dyncall(void *function, const dyncall_arguments *a) {
+  return ((int32_t (*)(double, ...))function)(a->floats[0], a->floats[1], DYNCALL_SIX(a->words, 0),
+                                              DYNCALL_SIX(a->words, 6), DYNCALL_SIX(a->words, 12),
+                                              DYNCALL_SIX(a->words, 18));
 }

@@ -24,11 +24,11 @@ typedef struct {
 } queue;
 
 static struct {
-  queue lanes[LANES];
+  queue queues[QUEUES];
   pthread_mutex_t lock; /* for posting and for growing the crew */
   _Atomic int allowed;  /* how many may work, guests included */
-  _Atomic int guests;
-  _Atomic int calls;       /* between crew_begin and crew_end */
+  _Atomic int external;
+  _Atomic int calls;       /* between pool_begin and pool_end */
   _Atomic uint32_t asleep; /* a bit for each worker */
   _Atomic uint32_t alarm;  /* the futex */
   int workers;
@@ -37,10 +37,10 @@ static struct {
 static _Thread_local unsigned spins; /* since this thread last had something to do */
 
 /* Workers with a lower number may work. */
-static int places(void) { return (int)max64(0, crew.allowed - crew.guests); }
+static int places(void) { return (int)max64(0, crew.allowed - crew.external); }
 
-static bool run_one(lane l) {
-  queue *q = &crew.lanes[l];
+static bool run_one(work_queue l) {
+  queue *q = &crew.queues[l];
   int64_t ticket = atomic_load(&q->claimed);
   while (ticket < atomic_load(&q->posted)) {
     job *j = atomic_load_explicit(&q->jobs[ticket % QUEUE], memory_order_relaxed);
@@ -54,15 +54,16 @@ static bool run_one(lane l) {
   return false;
 }
 
-static bool run_copy(lane favourite) {
-  return run_one(favourite) || run_one(LANE_IN) || run_one(LANE_OUT) || run_one(LANE_SPARE);
+static bool run_copy(work_queue favourite) {
+  return run_one(favourite) || run_one(QUEUE_PACK) || run_one(QUEUE_UNPACK) ||
+         run_one(QUEUE_BACKGROUND);
 }
 
-static bool run_any(lane favourite) { return run_copy(favourite) || run_one(LANE_PROVIDER); }
+static bool run_any(work_queue favourite) { return run_copy(favourite) || run_one(QUEUE_CPU_BLAS); }
 
 static bool has_work(void) {
-  for (lane l = 0; l < LANES; l++)
-    if (atomic_load(&crew.lanes[l].claimed) < atomic_load(&crew.lanes[l].posted))
+  for (work_queue l = 0; l < QUEUES; l++)
+    if (atomic_load(&crew.queues[l].claimed) < atomic_load(&crew.queues[l].posted))
       return true;
   return false;
 }
@@ -103,10 +104,10 @@ static void relax(void) {
 static void *work(void *argument) {
   const int number = (int)(intptr_t)argument;
   pthread_setname_np(pthread_self(), "offblas");
-  int seat = -1;
+  int claimed = -1;
   for (int64_t idle_since = 0;;) {
-    seats_take(&seat);
-    if (number < places() && run_any(number % LANE_PROVIDER)) {
+    affinity_claim_core(&claimed);
+    if (number < places() && run_any(number % QUEUE_CPU_BLAS)) {
       idle_since = 0;
       continue;
     }
@@ -116,7 +117,7 @@ static void *work(void *argument) {
         now - idle_since < (crew.calls ? tuning.spin_busy : tuning.spin_idle)) {
       relax();
     } else {
-      seats_leave(&seat);
+      affinity_release_core(&claimed);
       sleep_until_woken(number);
       idle_since = 0;
     }
@@ -124,25 +125,25 @@ static void *work(void *argument) {
   return NULL;
 }
 
-void crew_visit(int number, const _Atomic bool *is_over) {
-  int seat = -1;
-  crew.guests++;
+void pool_join(int number, const _Atomic bool *is_over) {
+  int claimed = -1;
+  crew.external++;
   for (int64_t busy_at = clock_nanoseconds(); !*is_over;) {
-    seats_take(&seat);
-    if (run_copy(number % LANE_PROVIDER))
+    affinity_claim_core(&claimed);
+    if (run_copy(number % QUEUE_CPU_BLAS))
       busy_at = clock_nanoseconds();
-    else if (clock_nanoseconds() - busy_at < tuning.spin_guest)
+    else if (clock_nanoseconds() - busy_at < tuning.spin_external)
       relax();
     else
       break;
   }
-  seats_leave(&seat);
-  crew.guests--;
+  affinity_release_core(&claimed);
+  crew.external--;
   if (has_work())
     wake_some();
 }
 
-bool crew_spawn(void *(*main)(void *), void *argument) {
+bool pool_spawn(void *(*main)(void *), void *argument) {
   sigset_t blocked;
   sigfillset(&blocked);
   /* A fault on an operand must still reach the program's handler, as it would on its own thread. */
@@ -158,16 +159,16 @@ bool crew_spawn(void *(*main)(void *), void *argument) {
   return started;
 }
 
-int crew_size(int64_t bytes, int allowed, int devices) {
+int pool_threads_for(int64_t bytes, int allowed, int devices) {
   return (int)clamp64(bytes / tuning.thread_share, 1, min64(allowed, tuning.threads * devices));
 }
 
-void crew_begin(int threads) {
+void pool_begin(int threads) {
   spins = 0;
-  seats_mark_caller();
-  const int wanted = (int)min64(threads, CREW_MOST_WORKERS) - 1;
+  affinity_mark_caller();
+  const int wanted = (int)min64(threads, POOL_MOST_WORKERS) - 1;
   pthread_mutex_lock(&crew.lock);
-  while (crew.workers < wanted && crew_spawn(work, (void *)(intptr_t)crew.workers))
+  while (crew.workers < wanted && pool_spawn(work, (void *)(intptr_t)crew.workers))
     crew.workers++;
   const int allowed = wanted < crew.workers ? wanted : crew.workers;
   if (!crew.calls++ || allowed > crew.allowed)
@@ -176,10 +177,10 @@ void crew_begin(int threads) {
   wake_some();
 }
 
-void crew_end(void) { crew.calls--; }
+void pool_end(void) { crew.calls--; }
 
-void crew_post(lane l, job *j, void (*run)(job *, int64_t), int64_t pieces) {
-  queue *q = &crew.lanes[l];
+void pool_post(work_queue l, job *j, void (*run)(job *, int64_t), int64_t pieces) {
+  queue *q = &crew.queues[l];
   pthread_mutex_lock(&crew.lock);
   while (q->posted + pieces - q->claimed > QUEUE) {
     pthread_mutex_unlock(&crew.lock);
@@ -198,29 +199,29 @@ void crew_post(lane l, job *j, void (*run)(job *, int64_t), int64_t pieces) {
   wake_some();
 }
 
-void crew_idle(void) {
-  seats_mark_caller();
-  if (crew.allowed >= tuning.self_sufficient || !(run_one(LANE_IN) || run_one(LANE_OUT)))
+void pool_idle(void) {
+  affinity_mark_caller();
+  if (crew.allowed >= tuning.self_sufficient || !(run_one(QUEUE_PACK) || run_one(QUEUE_UNPACK)))
     relax();
 }
 
-void crew_finish(job *j) {
+void pool_finish(job *j) {
   while (!job_is_done(j))
-    if (!run_any(LANE_OUT))
+    if (!run_any(QUEUE_UNPACK))
       relax();
 }
 
-void crew_run(int threads, lane l, job *j, void (*run)(job *, int64_t), int64_t pieces) {
-  crew_begin(threads);
-  crew_post(l, j, run, pieces);
-  crew_finish(j);
-  crew_end();
+void pool_run(int threads, work_queue l, job *j, void (*run)(job *, int64_t), int64_t pieces) {
+  pool_begin(threads);
+  pool_post(l, j, run, pieces);
+  pool_finish(j);
+  pool_end();
 }
 
-void crew_after_fork(void) {
-  if (crew.workers || crew.calls || crew.guests || pthread_mutex_trylock(&crew.lock)) {
+void pool_after_fork(void) {
+  if (crew.workers || crew.calls || crew.external || pthread_mutex_trylock(&crew.lock)) {
     memset(&crew, 0, sizeof crew);
-    seats_after_fork();
+    affinity_after_fork();
   } else
     pthread_mutex_unlock(&crew.lock);
 }

@@ -7,8 +7,8 @@ const tuning_table tuning = {
     .shaped_parts = 32,
     .squaring_parts = 16,
     .squaring_min = MIB(2),
-    .coarse_parts = 48,
-    .coarse_tallness = 4,
+    .builtin_parts = 48,
+    .builtin_tallness = 4,
     .tile_min = KIB(512),
     .tile_max = MIB(32),
     .tile_enough = MIB(1),
@@ -29,5 +29,5 @@ const tuning_table tuning = {
     .self_sufficient = 6,
     .spin_busy = 2000000,
     .spin_idle = 100000,
-    .spin_guest = 500000000,
+    .spin_external = 500000000,
 };

@@ -10,10 +10,10 @@ typedef struct {
   int64_t parts;         /* an output tile holds about 1 / parts of the bytes of a call */
   int64_t tile_tallness; /* rows for each column of a free tile: long runs copy faster */
   int64_t shaped_parts;  /* with a shaped factor, whose diagonal tiles are slow when small */
-  int64_t squaring_parts, squaring_min;  /* for a times a, whose tiles are shallow */
-  int64_t coarse_parts, coarse_tallness; /* for the built-in kernels, which need larger tiles */
-  int64_t tile_min, tile_max;            /* bounds on an output tile */
-  int64_t tile_enough;                   /* the lower bound, in all but the smallest calls */
+  int64_t squaring_parts, squaring_min;    /* for a times a, whose tiles are shallow */
+  int64_t builtin_parts, builtin_tallness; /* for the built-in kernels, which need larger tiles */
+  int64_t tile_min, tile_max;              /* bounds on an output tile */
+  int64_t tile_enough;                     /* the lower bound, in all but the smallest calls */
   /* In elements: the order of a solve's tiles, and their width. They are wide because the many
    * launches of a substitution cost the same at any width. */
   int64_t solve_min, solve_max, solve_width;
@@ -28,7 +28,7 @@ typedef struct {
   int64_t thread_share;         /* the least that a thread is woken for */
   int64_t self_sufficient;      /* with fewer workers, the thread that drives the GPU copies too */
   int64_t spin_busy, spin_idle; /* nanoseconds before a thread sleeps, in and after a call */
-  int64_t spin_guest;           /* and before a borrowed one is given back */
+  int64_t spin_external;        /* and before a borrowed one is given back */
 } tuning_table;
 
 extern const tuning_table tuning;

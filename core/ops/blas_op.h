@@ -37,12 +37,12 @@ typedef struct {
   double complex alpha, beta;
   view a, b, c;
   int64_t batch;
-} op;
+} blas_op;
 
 /* A scalar in the memory format of some precision. */
 typedef union {
-  float single[2];
-  double twice[2];
+  float f32[2];
+  double f64[2];
 } scalar;
 
 static inline int64_t min64(int64_t a, int64_t b) { return a < b ? a : b; }
@@ -59,8 +59,8 @@ static inline int precision_size(precision p) {
 
 static inline scalar scalar_of(precision p, double complex x) {
   if (precision_is_double(p))
-    return (scalar){.twice = {creal(x), cimag(x)}};
-  return (scalar){.single = {(float)creal(x), (float)cimag(x)}};
+    return (scalar){.f64 = {creal(x), cimag(x)}};
+  return (scalar){.f32 = {(float)creal(x), (float)cimag(x)}};
 }
 
 static inline int64_t view_width(const view *v) { return v->trans ? v->rows : v->cols; }
@@ -123,33 +123,33 @@ static inline bool view_same_storage(const view *a, const view *b) {
 /* Whether every member of a batch is the same matrix. */
 static inline bool view_is_shared(const view *v) { return !v->list && !v->stride; }
 
-static inline int64_t op_m(const op *o) { return o->c.rows; }
-static inline int64_t op_n(const op *o) { return o->c.cols; }
-static inline int64_t op_k(const op *o) { return view_width(&o->a); }
+static inline int64_t op_m(const blas_op *o) { return o->c.rows; }
+static inline int64_t op_n(const blas_op *o) { return o->c.cols; }
+static inline int64_t op_k(const blas_op *o) { return view_width(&o->a); }
 
 /* The factor that has a shape, or NULL. */
-static inline const view *op_shaped_factor(const op *o) {
+static inline const view *op_shaped_factor(const blas_op *o) {
   return o->a.shape != SHAPE_FULL ? &o->a : o->b.shape != SHAPE_FULL ? &o->b : NULL;
 }
 
 /* The factor beside the shaped one. */
-static inline const view *op_full_factor(const op *o) {
+static inline const view *op_full_factor(const blas_op *o) {
   return o->a.shape != SHAPE_FULL ? &o->b : &o->a;
 }
 
-static inline bool op_is_triangular(const op *o) {
+static inline bool op_is_triangular(const blas_op *o) {
   return o->a.shape == SHAPE_TRIANGULAR || o->b.shape == SHAPE_TRIANGULAR;
 }
 
-static inline bool op_is_empty(const op *o) { return !op_m(o) || !op_n(o) || !o->batch; }
+static inline bool op_is_empty(const blas_op *o) { return !op_m(o) || !op_n(o) || !o->batch; }
 
 /* Whether the op at most scales c, and reads neither factor. */
-static inline bool op_is_trivial(const op *o) {
+static inline bool op_is_trivial(const blas_op *o) {
   return op_is_empty(o) || !op_k(o) || o->alpha == 0;
 }
 
 /* Members [first, first + count) of a batch. */
-static inline op op_members(op o, int64_t first, int64_t count) {
+static inline blas_op op_members(blas_op o, int64_t first, int64_t count) {
   o.a = view_from(o.a, first);
   o.b = view_from(o.b, first);
   o.c = view_from(o.c, first);
@@ -157,7 +157,7 @@ static inline op op_members(op o, int64_t first, int64_t count) {
   return o;
 }
 
-static inline double op_flops(const op *o) {
+static inline double op_flops(const blas_op *o) {
   const double gemm = 2.0 * (double)op_m(o) * (double)op_n(o) * (double)op_k(o) * (double)o->batch;
   const bool halved = op_is_triangular(o) || (o->c.shape != SHAPE_FULL && o->kind != OP_RANK2);
   return gemm * (precision_is_complex(o->precision) ? 4 : 1) / (halved ? 2 : 1);
@@ -169,11 +169,11 @@ static inline double view_bytes(const view *v, int64_t batch) {
 }
 
 /* The referenced bytes that the op reads, each counted once. */
-static inline double op_bytes_read(const op *o) {
+static inline double op_bytes_read(const blas_op *o) {
   const bool reads_c = o->beta != 0 && o->kind != OP_SOLVE;
   return view_bytes(&o->a, o->batch) +
          (view_same_storage(&o->a, &o->b) ? 0 : view_bytes(&o->b, o->batch)) +
          (reads_c ? view_bytes(&o->c, o->batch) : 0);
 }
 
-static inline double op_bytes_written(const op *o) { return view_bytes(&o->c, o->batch); }
+static inline double op_bytes_written(const blas_op *o) { return view_bytes(&o->c, o->batch); }

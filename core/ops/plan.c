@@ -1,7 +1,7 @@
 /* The order of the steps. Their sizes are chosen in blocking.c. */
 #include "core/ops/plan.h"
 
-plan plan_with_blocks(const op *o, blocks block) {
+plan plan_with_blocks(const blas_op *o, blocks block) {
   if (o->a.shape != SHAPE_FULL)
     block.m = block.k = min64(block.m, block.k);
   if (o->b.shape != SHAPE_FULL)
@@ -16,18 +16,18 @@ plan plan_with_blocks(const op *o, blocks block) {
 }
 
 /* Whether the tile on the diagonal of a triangular factor depends on tiles of higher index. */
-static bool looks_ahead(const op *o) {
+static bool looks_ahead(const blas_op *o) {
   return o->a.shape == SHAPE_TRIANGULAR ? view_acts_upper(&o->a) : !view_acts_upper(&o->b);
 }
 
 /* A solve starts at the end that depends on nothing, a product at the end that nothing needs. */
-static bool runs_backwards(const op *o, const view *factor) {
+static bool runs_backwards(const blas_op *o, const view *factor) {
   return factor->shape == SHAPE_TRIANGULAR && looks_ahead(o) == (o->kind == OP_SOLVE);
 }
 
 /* Adds a row or a column to the finished rectangle. A square has the most outputs for its inputs,
  * so results flow back early, and every row and column is still visited in order. */
-static bool widen(const plan *p, plan_cursor *at) {
+static bool grow_front(const plan *p, plan_cursor *at) {
   const int64_t height = min64(p->band ? p->band : p->tiles_m, p->tiles_m - at->band_start);
   const bool more_rows = at->rows < height, more_cols = at->cols < p->tiles_n;
   at->along = 0;
@@ -69,10 +69,10 @@ static bool is_wanted(const plan *p, const plan_cursor *at) {
 }
 
 static bool next_output(const plan *p, plan_cursor *at) {
-  const op *o = &p->op;
+  const blas_op *o = &p->op;
   do {
     while (at->along == (at->in_row ? at->cols : at->rows))
-      if (!widen(p, at))
+      if (!grow_front(p, at))
         return false;
     at->i = at->band_start + (at->in_row ? at->rows - 1 : at->along);
     at->j = at->in_row ? at->along : at->cols - 1;
@@ -96,7 +96,7 @@ static bool next_output(const plan *p, plan_cursor *at) {
 /* The inner index of the current term. With a triangular factor a product starts on the diagonal,
  * where it may overwrite its input, and a solve ends there. */
 static int64_t inner_index(const plan *p, const plan_cursor *at) {
-  const op *o = &p->op;
+  const blas_op *o = &p->op;
   if (!op_is_triangular(o))
     return o->kind == OP_RANK2 ? at->term / 2 : at->term;
   const int64_t diagonal = o->a.shape == SHAPE_TRIANGULAR ? at->i : at->j;
@@ -107,7 +107,7 @@ static int64_t inner_index(const plan *p, const plan_cursor *at) {
 bool plan_next(const plan *p, plan_cursor *at, step *out) {
   if (at->member >= p->op.batch || (at->term == at->terms && !next_output(p, at)))
     return false;
-  op o = op_members(p->op, at->member, min64(p->block.batch, p->op.batch - at->member));
+  blas_op o = op_members(p->op, at->member, min64(p->block.batch, p->op.batch - at->member));
   const bool first = at->term == 0, last = at->term == at->terms - 1;
   const int64_t i = at->i * p->block.m, m = min64(p->block.m, op_m(&o) - i);
   const int64_t j = at->j * p->block.n, n = min64(p->block.n, op_n(&o) - j);

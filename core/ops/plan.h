@@ -21,7 +21,7 @@ typedef struct {
 } pool_size;
 
 typedef struct {
-  op op;
+  blas_op op;
   blocks block;
   int64_t tiles_m, tiles_n, tiles_k;
   int64_t band; /* rows of tiles that are swept together, or 0 to grow a square from the corner */
@@ -31,7 +31,7 @@ typedef struct {
 } plan;
 
 typedef struct {
-  op op;          /* never OP_RANK2. A shaped c may have any factors, as in gemmt */
+  blas_op op;     /* never OP_RANK2. A shaped c may have any factors, as in gemmt */
   int64_t output; /* the number of outputs before this one */
   int64_t chain;  /* a step uses the results of no steps but earlier ones of its chain */
   bool last;      /* of the steps of that output */
@@ -48,17 +48,18 @@ typedef struct {
 
 /* The part of an op that the device does. With a real beta, c need not go up: the host adds beta c
  * to each tile of the product as it arrives. */
-static inline op plan_device_part(op o) {
+static inline blas_op plan_device_part(blas_op o) {
   o.beta = o.kind == OP_SOLVE || cimag(o.beta) != 0 ? o.beta : 0;
   return o;
 }
 
 /* Plans with given blocks, which are made square where a shape needs it. Sizes no pools. */
-plan plan_with_blocks(const op *o, blocks block);
+plan plan_with_blocks(const blas_op *o, blocks block);
 
 /* Plans a non-trivial op for at most `budget` bytes of device memory, and output tiles of at most
  * `largest` bytes, fewer of them if `coarse`. False if nothing fits. */
-bool plan_for_device(plan *p, const op *o, int64_t budget, int64_t largest, bool coarse);
+bool plan_for_device(plan *p, const blas_op *o, int64_t budget, int64_t largest,
+                     bool builtin_tiles);
 
 /* The most shares that the plan can be cut into. */
 int64_t plan_most_shares(const plan *p);

@@ -33,7 +33,7 @@ static void fit_view(const view *v, int64_t limit, int64_t *down, int64_t *acros
     *(v->trans ? down : across) = 1;
 }
 
-static void run_fitted(const provider *p, const op *o) {
+static void run_fitted(const provider *p, const blas_op *o) {
   const int64_t limit = fallback_limit(p), most = limit / 2 + 1;
   blocks b = {most, most, most, o->batch};
   fit_view(&o->a, limit, &b.m, &b.k);
@@ -48,7 +48,7 @@ static void run_fitted(const provider *p, const op *o) {
 }
 
 /* Blocks that a provider computes on the calling thread: the op cut across its free dimension. */
-static blocks serial_blocks(const op *o) {
+static blocks serial_blocks(const blas_op *o) {
   blocks b = {op_m(o), op_n(o), max64(1, op_k(o)), 1};
   /* The kernels for small products do not pack a, so they are fast while it stays in the first
    * cache. */
@@ -65,25 +65,25 @@ static blocks serial_blocks(const op *o) {
   return b;
 }
 
-static bool has_small_members(const op *o) {
+static bool has_small_members(const blas_op *o) {
   if (op_is_empty(o) || o->c.shape != SHAPE_FULL)
     return false;
   const blocks b = serial_blocks(o);
   return b.m && b.n;
 }
 
-bool cpu_spreads(const op *o, int threads) {
+bool cpu_spreads(const blas_op *o, int threads) {
   return threads > 1 && o->batch > 1 && has_small_members(o);
 }
 
 typedef struct {
   job job;
   const provider *provider;
-  const op *ops;
+  const blas_op *ops;
   int64_t count, members;
 } spread;
 
-static void run_serially(const provider *p, const op *o) {
+static void run_serially(const provider *p, const blas_op *o) {
   blocks b = serial_blocks(o);
   b.batch = b.m == op_m(o) && b.n == op_n(o) ? o->batch : 1;
   const plan steps = plan_with_blocks(o, b);
@@ -92,7 +92,7 @@ static void run_serially(const provider *p, const op *o) {
 
 /* OpenBLAS has kernels for small real products that take no lock, but for a^T b only if c is tiny.
  * Threads that queue for its lock lose far more than a transpose costs. */
-static void run_members(const provider *p, op o) {
+static void run_members(const provider *p, blas_op o) {
   const bool would_lock = !precision_is_complex(o.precision) && !op_shaped_factor(&o) &&
                           o.a.trans && !o.b.trans && !op_is_trivial(&o) &&
                           (op_m(&o) * op_n(&o) > TINY_AREA || op_k(&o) < TINY_DEPTH);
@@ -100,7 +100,7 @@ static void run_members(const provider *p, op o) {
   if (!buffer)
     run_serially(p, &o);
   for (int64_t member = 0; buffer && member < o.batch; member++) {
-    op one = op_members(o, member, 1);
+    blas_op one = op_members(o, member, 1);
     one.a = transpose_into(buffer, &one.a);
     run_serially(p, &one);
   }
@@ -112,7 +112,7 @@ static void run_piece(job *j, int64_t piece) {
   const bool was_inside = cpu_is_inside;
   int64_t begin = s->members * piece / j->pieces, end = s->members * (piece + 1) / j->pieces;
   cpu_is_inside = true;
-  for (const op *o = s->ops; o < s->ops + s->count && end > 0; o++) {
+  for (const blas_op *o = s->ops; o < s->ops + s->count && end > 0; o++) {
     if (!has_small_members(o))
       continue;
     if (begin < o->batch)
@@ -124,20 +124,20 @@ static void run_piece(job *j, int64_t piece) {
   cpu_is_inside = was_inside;
 }
 
-void cpu_run(const provider *p, const op *ops, int64_t count, int threads) {
+void cpu_run(const provider *p, const blas_op *ops, int64_t count, int threads) {
   spread s = {.provider = p, .ops = ops, .count = count};
   double flops = 0;
-  for (const op *o = ops; threads > 1 && o < ops + count; o++)
+  for (const blas_op *o = ops; threads > 1 && o < ops + count; o++)
     if (has_small_members(o)) {
       s.members += o->batch;
       flops += op_flops(o) + 4096.0 * (double)o->batch; /* a call itself is worth that much */
     }
   threads = (int)min64(min64(threads, s.members), (int64_t)(flops / FLOPS_FOR_A_THREAD));
-  for (const op *o = ops; o < ops + count; o++)
+  for (const blas_op *o = ops; o < ops + count; o++)
     if (threads < 2 || !has_small_members(o))
       run_fitted(p, o);
   if (threads > 1)
-    crew_run(threads, LANE_PROVIDER, &s.job, run_piece,
+    pool_run(threads, QUEUE_CPU_BLAS, &s.job, run_piece,
              min64(s.members, min64((int64_t)threads * PIECES_FOR_A_THREAD, JOB_MOST_PIECES)));
 }
 

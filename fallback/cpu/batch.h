@@ -10,10 +10,10 @@
 extern _Thread_local bool cpu_is_inside;
 
 /* Whether cpu_run would spread the members of this op over threads. */
-bool cpu_spreads(const op *o, int threads);
+bool cpu_spreads(const blas_op *o, int threads);
 
 /* Runs independent ops, in any order. */
-void cpu_run(const provider *p, const op *ops, int64_t count, int threads);
+void cpu_run(const provider *p, const blas_op *ops, int64_t count, int threads);
 
 /* Does exactly the outputs that the GPU did not commit. */
 void cpu_finish(const provider *p, const gpu_outcome *outcome);

@@ -5,8 +5,8 @@
 
 /* A call to a provider, built one argument at a time. */
 typedef struct {
-  abi_arguments arguments;
-  int64_t cells[ABI_WORDS]; /* Fortran's arguments, which read the same as either width */
+  dyncall_arguments arguments;
+  int64_t cells[DYNCALL_WORDS]; /* Fortran's arguments, which read the same as either width */
   scalar scalars[2];
   int words, scalar_count;
   bool fortran;
@@ -33,7 +33,7 @@ static void put_scalar(request *r, double complex value, bool is_real, int *floa
   if (r->fortran || (precision_is_complex(r->precision) && !is_real))
     put_word(r, (uintptr_t)s);
   else
-    r->arguments.floats[(*floats)++] = s->twice[0];
+    r->arguments.floats[(*floats)++] = s->f64[0];
 }
 
 static void put_matrix(request *r, const view *v) {
@@ -42,7 +42,7 @@ static void put_matrix(request *r, const view *v) {
 }
 
 /* Arguments stand in one order in all of level 3: flags, sizes, alpha, inputs, beta, output. */
-static void call(const provider *p, cpu_routine routine, const op *o) {
+static void call(const provider *p, cpu_routine routine, const blas_op *o) {
   request r = {.fortran = spellings[p->spelling].convention == CONVENTION_FORTRAN,
                .precision = o->precision};
   const view *shaped = op_shaped_factor(o);
@@ -75,11 +75,11 @@ static void call(const provider *p, cpu_routine routine, const op *o) {
   put_matrix(&r, &o->c);
   for (int hidden_length = 0; hidden_length < 4; hidden_length++)
     put_word(&r, 1);
-  abi_call(p->routines[routine][o->precision], &r.arguments);
+  dyncall(p->routines[routine][o->precision], &r.arguments);
 }
 
 /* The routine that is the op, or gemm for a triangle of a general product. */
-static cpu_routine routine_for(const op *o) {
+static cpu_routine routine_for(const blas_op *o) {
   const view *shaped = op_shaped_factor(o);
   const bool hermitian = (shaped ? shaped : &o->c)->shape == SHAPE_HERMITIAN;
   if (op_is_triangular(o))
@@ -93,7 +93,7 @@ static cpu_routine routine_for(const op *o) {
   return hermitian && view_same_storage(&o->a, &o->b) && cimag(o->alpha) == 0 ? CPU_HERK : CPU_GEMM;
 }
 
-bool fallback_can_run(const provider *p, const op *o) {
+bool fallback_can_run(const provider *p, const blas_op *o) {
   return p->routines[CPU_GEMM][o->precision] && p->routines[routine_for(o)][o->precision];
 }
 
@@ -111,12 +111,12 @@ static void copy_matrix(const view *to, const view *from, const view *pattern) {
 }
 
 /* One triangle of a product: halves it until the rest is small enough to compute whole, aside. */
-static void run_triangle(const provider *p, const op *o) {
+static void run_triangle(const provider *p, const blas_op *o) {
   enum { SMALL = 32 };
   const int64_t n = op_n(o), k = op_k(o);
   if (n <= SMALL) {
     double complex aside[SMALL * SMALL];
-    op whole = *o;
+    blas_op whole = *o;
     whole.c = (view){.data = (char *)aside, .rows = n, .cols = n, .ld = n, .size = o->c.size};
     memset(aside, 0, (size_t)(n * n * o->c.size));
     if (o->beta != 0)
@@ -130,7 +130,7 @@ static void run_triangle(const provider *p, const op *o) {
   const int corners[3][2] = {{0, 0}, {!o->c.upper, o->c.upper}, {1, 1}};
   for (int part = 0; part < 3; part++) {
     const int i = corners[part][0], j = corners[part][1];
-    op block = *o;
+    blas_op block = *o;
     block.a = view_tile(o->a, starts[i], extents[i], 0, k);
     block.b = view_tile(o->b, 0, k, starts[j], extents[j]);
     block.c = view_tile(o->c, starts[i], extents[i], starts[j], extents[j]);
@@ -141,12 +141,12 @@ static void run_triangle(const provider *p, const op *o) {
   }
 }
 
-void fallback_run(const provider *p, const op *o) {
+void fallback_run(const provider *p, const blas_op *o) {
   if (op_is_empty(o) || (op_is_trivial(o) && o->beta == 1 && o->kind != OP_SOLVE))
     return;
   const cpu_routine routine = routine_for(o);
   for (int64_t member = 0; member < o->batch; member++) {
-    const op one = op_members(*o, member, 1);
+    const blas_op one = op_members(*o, member, 1);
     const view *input = op_full_factor(&one);
     if (routine == CPU_TRMM && o->alpha != 0 && view_matrix(input, 0) != view_matrix(&one.c, 0))
       copy_matrix(&one.c, input, &one.c);

@@ -9,19 +9,19 @@
 enum { POOLS = 8, PATIENCE_SECONDS = 10 };
 
 /* NumPy and SciPy each bring a pool, and a call of one may find the other's spinning. */
-struct pool {
+struct openblas_pool {
   int (*size)(void);
   int (**in_openmp)(void); /* where the library keeps its weak reference to omp_in_parallel */
-  _Atomic thread_pool run;
-  _Atomic clockid_t witness; /* the CPU clock of its first thread, or 0 */
+  _Atomic parallel_runner run;
+  _Atomic clockid_t probe_clock; /* the CPU clock of its first thread, or 0 */
 };
 
 /* What one thread of a pool is to do. */
 typedef struct {
-  pool *pool;
+  openblas_pool *openblas_pool;
   job *job;
   int64_t piece;
-} errand;
+} worker_args;
 
 /* A job whose first piece is the caller's work, and whose others help with that. */
 typedef struct {
@@ -29,13 +29,13 @@ typedef struct {
   void (*work)(void *), *argument;
   pthread_t caller;
   _Atomic bool is_over;
-} loan;
+} borrowed_job;
 
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-static pool pools[POOLS];
+static openblas_pool pools[POOLS];
 
 /* Not for ever: a loan may need the loader's lock, and a constructor that forks holds that. */
-static void end_loans(void) {
+static void end_borrowing(void) {
   const struct timespec deadline = clock_after(PATIENCE_SECONDS);
   pthread_mutex_clocklock(&lock, CLOCK_MONOTONIC, &deadline);
 }
@@ -45,87 +45,89 @@ static void in_child(void) { lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INI
 
 /* The first slot holds the function or null. A later one may be a stub of the lazy binder. */
 static void find_openmp(void **slot, const char *name, void *data) {
-  pool *p = data;
+  openblas_pool *p = data;
   if (!p->in_openmp && !strcmp(name, "omp_in_parallel"))
     p->in_openmp = (int (**)(void))slot;
 }
 
 /* A pool serves other libraries' calls, so it must stay loaded. OpenBLAS stops its threads at a
  * fork and at exit, and hangs if they are at work: handlers registered later run first. */
-static pool *enrol(const provider *p) {
+static openblas_pool *register_pool(const provider *p) {
   static _Atomic int64_t count;
-  if (!p->thread_pool || !p->thread_limit)
+  if (!p->parallel_runner || !p->thread_limit)
     return NULL;
-  for (pool *known = pools; known < pools + POOLS; known++)
-    if (known->run == p->thread_pool)
+  for (openblas_pool *known = pools; known < pools + POOLS; known++)
+    if (known->run == p->parallel_runner)
       return known;
   object library;
   const int64_t place = count++;
-  if (place >= POOLS || !object_containing(&library, (void *)p->thread_pool) ||
+  if (place >= POOLS || !object_containing(&library, (void *)p->parallel_runner) ||
       !dlopen(library.path, RTLD_LAZY | RTLD_NOLOAD) ||
-      pthread_atfork(end_loans, in_parent, in_child) || atexit(end_loans))
+      pthread_atfork(end_borrowing, in_parent, in_child) || atexit(end_borrowing))
     return NULL;
   object_each_slot(&library, find_openmp, &pools[place]);
   pools[place].size = p->thread_limit;
-  pools[place].run = p->thread_pool;
+  pools[place].run = p->parallel_runner;
   return &pools[place];
 }
 
 typedef enum { UNKNOWN, ASLEEP, SPINNING } activity;
 
-static activity activity_of(const pool *p) {
+static activity activity_of(const openblas_pool *p) {
   struct timespec first, second;
-  if (!p->witness || clock_gettime(p->witness, &first) || clock_gettime(p->witness, &second))
+  if (!p->probe_clock || clock_gettime(p->probe_clock, &first) ||
+      clock_gettime(p->probe_clock, &second))
     return UNKNOWN;
   return first.tv_nsec == second.tv_nsec ? ASLEEP : SPINNING;
 }
 
-static pool *spinning_pool(void) {
-  for (pool *p = pools; p < pools + POOLS; p++)
+static openblas_pool *spinning_pool(void) {
+  for (openblas_pool *p = pools; p < pools + POOLS; p++)
     if (activity_of(p) == SPINNING)
       return p;
   return NULL;
 }
 
-static void run_errand(void *argument) {
-  const errand *e = argument;
+static void run_worker(void *argument) {
+  const worker_args *e = argument;
   clockid_t mine;
-  if (e->piece == 1 && !pthread_getcpuclockid(pthread_self(), &mine) && mine != e->pool->witness)
-    e->pool->witness = mine;
+  if (e->piece == 1 && !pthread_getcpuclockid(pthread_self(), &mine) &&
+      mine != e->openblas_pool->probe_clock)
+    e->openblas_pool->probe_clock = mine;
   e->job->run(e->job, e->piece);
 }
 
 /* False if another thread is borrowing, or the pool has too few threads. Also within an OpenMP
  * region, where OpenBLAS would print a warning. */
-static bool run_on_pool(pool *p, job *j) {
+static bool run_on_pool(openblas_pool *p, job *j) {
   const bool is_nested = p->in_openmp && *p->in_openmp && (*p->in_openmp)();
   if (j->pieces < 2 || j->pieces > p->size() || is_nested || pthread_mutex_trylock(&lock))
     return false;
-  errand errands[CREW_MOST_WORKERS];
+  worker_args arguments[POOL_MOST_WORKERS];
   for (int64_t piece = 0; piece < j->pieces; piece++)
-    errands[piece] = (errand){p, j, piece};
-  p->run((int)j->pieces, run_errand, errands, sizeof *errands);
+    arguments[piece] = (worker_args){p, j, piece};
+  p->run((int)j->pieces, run_worker, arguments, sizeof *arguments);
   pthread_mutex_unlock(&lock);
   return true;
 }
 
-pool *borrow_pool(const provider *p) {
-  pool *own = enrol(p), *spinning = spinning_pool();
+openblas_pool *borrow_pool(const provider *p) {
+  openblas_pool *own = register_pool(p), *spinning = spinning_pool();
   return spinning ? spinning : own;
 }
 
-void borrow_job(pool *from, job *j, void (*run)(job *, int64_t), int pieces) {
+void borrow_job(openblas_pool *from, job *j, void (*run)(job *, int64_t), int pieces) {
   j->run = run;
   j->pieces = pieces;
   if (!from || !run_on_pool(from, j))
-    crew_run(pieces, LANE_IN, j, run, pieces);
+    pool_run(pieces, QUEUE_PACK, j, run, pieces);
 }
 
 /* The first piece is on another thread if the program has given OpenBLAS a scheduler of its own. */
 static void work_or_help(job *j, int64_t piece) {
-  loan *l = (loan *)j;
+  borrowed_job *l = (borrowed_job *)j;
   if (piece)
-    crew_visit((int)piece, &l->is_over);
+    pool_join((int)piece, &l->is_over);
   else if (pthread_equal(pthread_self(), l->caller)) {
     l->work(l->argument);
     l->is_over = true;
@@ -134,9 +136,9 @@ static void work_or_help(job *j, int64_t piece) {
 
 void borrow_run(const provider *p, int threads, double bytes, void (*work)(void *),
                 void *argument) {
-  loan l = {{.run = work_or_help}, work, argument, pthread_self(), false};
-  threads = crew_size((int64_t)bytes, threads, 1);
-  pool *own = threads > 1 ? enrol(p) : NULL, *from = own ? spinning_pool() : NULL;
+  borrowed_job l = {{.run = work_or_help}, work, argument, pthread_self(), false};
+  threads = pool_threads_for((int64_t)bytes, threads, 1);
+  openblas_pool *own = threads > 1 ? register_pool(p) : NULL, *from = own ? spinning_pool() : NULL;
   if (own && !from && activity_of(own) == UNKNOWN) /* a first loan shows which thread to watch */
     from = own;
   if (from) {
@@ -148,7 +150,7 @@ void borrow_run(const provider *p, int threads, double bytes, void (*work)(void 
 }
 
 typedef struct {
-  const op *op;
+  const blas_op *op;
   int threads;
   gpu_outcome *outcome;
 } gpu_call;
@@ -158,7 +160,7 @@ static void run_gpu(void *argument) {
   gpu_run(c->op, c->threads, c->outcome);
 }
 
-void borrow_run_gpu(const provider *p, const op *o, int threads, gpu_outcome *outcome) {
+void borrow_run_gpu(const provider *p, const blas_op *o, int threads, gpu_outcome *outcome) {
   borrow_run(p, threads, op_bytes_read(o) + op_bytes_written(o), run_gpu,
              &(gpu_call){o, threads, outcome});
 }

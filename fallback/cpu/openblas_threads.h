@@ -9,18 +9,18 @@
 #include "fallback/provider/provider.h"
 #include "gpu/gpu.h"
 
-typedef struct pool pool;
+typedef struct openblas_pool openblas_pool;
 
 /* Runs `work` on this thread, for a call of `p` that moves so many bytes. */
 void borrow_run(const provider *p, int threads, double bytes, void (*work)(void *), void *argument);
 
 /* Runs an op on the GPU in that way. */
-void borrow_run_gpu(const provider *p, const op *o, int threads, gpu_outcome *outcome);
+void borrow_run_gpu(const provider *p, const blas_op *o, int threads, gpu_outcome *outcome);
 
 /* The pool for a series of borrow_job: one that is spinning, or else the provider's own, or NULL.
  */
-pool *borrow_pool(const provider *p);
+openblas_pool *borrow_pool(const provider *p);
 
 /* Runs a job with a thread for each piece. A pool's threads get the same pieces each time, at a
  * fraction of the cost of the crew's queue. With no pool, the crew does it. */
-void borrow_job(pool *from, job *j, void (*run)(job *, int64_t), int pieces);
+void borrow_job(openblas_pool *from, job *j, void (*run)(job *, int64_t), int pieces);

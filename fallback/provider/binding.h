@@ -15,7 +15,7 @@ typedef struct {
   uint8_t dimensions[4];
   bool by_reference;
   _Atomic uint64_t box; /* m, n and k of a call that this CPU has been found too quick for */
-} shortcut;
+} fast_path;
 
 typedef struct {
   _Alignas(64) void *_Atomic real; /* NULL if the provider lacks it. Written after the next two */
@@ -24,7 +24,7 @@ typedef struct {
   _Atomic bool resolved;
   bool serves; /* false if calls can only be forwarded, as when the integer width is unknown */
   bool is_64;
-  shortcut shortcut;
+  fast_path fast_path;
 } binding;
 
 _Static_assert(sizeof(binding) == BINDING_BYTES, "the thunks count on this");

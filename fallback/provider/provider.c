@@ -78,9 +78,9 @@ static int index_of_largest(void *isamax, convention style, uint64_t count) {
   const float x[] = {1, 2, 1};
   const uint64_t step = 1;
   if (style == CONVENTION_FORTRAN)
-    return abi_call(isamax,
-                    &(abi_arguments){.words = {(uintptr_t)&count, (uintptr_t)x, (uintptr_t)&step}});
-  return abi_call(isamax, &(abi_arguments){.words = {count, (uintptr_t)x, step}}) + 1;
+    return dyncall(
+        isamax, &(dyncall_arguments){.words = {(uintptr_t)&count, (uintptr_t)x, (uintptr_t)&step}});
+  return dyncall(isamax, &(dyncall_arguments){.words = {count, (uintptr_t)x, step}}) + 1;
 }
 
 /* Debian's 64-bit libraries use the plain names, and MKL chooses at run time: so ask. */
@@ -93,8 +93,8 @@ static int probe_bits(const provider *p) {
     return index_of_largest(isamax, s->convention, 0xffffffff00000003) == 2 ? 32 : 64;
   if (ilaver) {
     int64_t version[3] = {-1, -1, -1};
-    abi_call(ilaver, &(abi_arguments){.words = {(uintptr_t)version, (uintptr_t)&version[1],
-                                                (uintptr_t)&version[2]}});
+    dyncall(ilaver, &(dyncall_arguments){.words = {(uintptr_t)version, (uintptr_t)&version[1],
+                                                   (uintptr_t)&version[2]}});
     return version[0] == -1 ? -1 : version[0] < 0 ? 32 : 64;
   }
   return s->suggests_64 ? 64 : -1;
@@ -136,7 +136,7 @@ int provider_bits(provider *p) {
     if (!p->bits) {
       memcpy((void *)p->routines, (const void *)routines, sizeof routines);
       p->thread_limit = (int (*)(void))thread_limit;
-      p->thread_pool = (thread_pool)pool;
+      p->parallel_runner = (parallel_runner)pool;
       p->bits = bits;
     }
     provider_unlock();
@@ -160,7 +160,7 @@ int provider_threads(const provider *p) {
   return p->thread_limit ? (int)max64(0, p->thread_limit()) : 0;
 }
 
-void provider_complain(const provider *p, const char *routine, int position) {
+void provider_call_xerbla(const provider *p, const char *routine, int position) {
   /* A program's own handler comes first, as it would for the provider's routines. */
   void *xerbla = dlsym(RTLD_DEFAULT, "xerbla_");
   for (int spelled = 0; spelled < SPELLINGS && !xerbla; spelled++)
@@ -171,5 +171,6 @@ void provider_complain(const provider *p, const char *routine, int position) {
   to_upper_case(name);
   const int64_t info = position; /* reads the same as either width */
   if (xerbla)
-    abi_call(xerbla, &(abi_arguments){.words = {(uintptr_t)name, (uintptr_t)&info, strlen(name)}});
+    dyncall(xerbla,
+            &(dyncall_arguments){.words = {(uintptr_t)name, (uintptr_t)&info, strlen(name)}});
 }

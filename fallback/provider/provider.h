@@ -23,7 +23,7 @@ typedef enum {
 
 /* OpenBLAS's gotoblas_pthread: calls a function on so many of its threads, the caller being the
  * first, with arguments `stride` bytes apart, and waits for them all. */
-typedef int (*thread_pool)(int threads, void (*function)(void *), void *arguments, int stride);
+typedef int (*parallel_runner)(int threads, void (*function)(void *), void *arguments, int stride);
 
 typedef struct {
   object object;
@@ -32,7 +32,7 @@ typedef struct {
   _Atomic int bits; /* of an integer, once probed; -1 if that failed */
   void *routines[CPU_ROUTINES][PRECISIONS];
   int (*thread_limit)(void);
-  thread_pool thread_pool;
+  parallel_runner parallel_runner;
 } provider;
 
 /* Finds or makes the entry. NULL if there are too many. */
@@ -57,7 +57,7 @@ void provider_spell(char name[PROVIDER_NAME], int spelled, const char *routine);
 int provider_threads(const provider *p);
 
 /* Tells the provider's error handler of a bad argument, for a routine that the provider lacks. */
-void provider_complain(const provider *p, const char *routine, int position);
+void provider_call_xerbla(const provider *p, const char *routine, int position);
 
 /* Guards changes to providers and bindings. Nothing that may load a library is called under it. */
 void provider_lock(void);

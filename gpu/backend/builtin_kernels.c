@@ -14,11 +14,11 @@ typedef struct {
 extern const kernel_image kernel_images[];
 
 static const void *code_for(const device *d, precision p) {
-  const kernel_image *image = kernel_images;
-  while (image->code &&
-         (strcmp(image->architecture, d->architecture) != 0 || image->precision != p))
-    image++;
-  return image->code;
+  const kernel_image *packed_tile = kernel_images;
+  while (packed_tile->code &&
+         (strcmp(packed_tile->architecture, d->architecture) != 0 || packed_tile->precision != p))
+    packed_tile++;
+  return packed_tile->code;
 }
 
 bool builtin_suits(const device *d) { return code_for(d, PRECISION_S) != NULL; }
@@ -44,7 +44,7 @@ static kernel_matrix matrix_of(const view *v, bool transposed) {
                          .conjugated = v->trans == TRANS_C};
 }
 
-void builtin_run(device *d, stream_role role, const op *o) {
+void builtin_run(device *d, stream_role role, const blas_op *o) {
   /* c b^-1 is the transpose of (b^T)^-1 c^T. */
   const bool solves = o->kind == OP_SOLVE, turned = solves && o->b.shape != SHAPE_FULL;
   kernel_arguments arguments = {.a = matrix_of(turned ? &o->b : &o->a, turned),

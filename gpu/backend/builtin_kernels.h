@@ -10,4 +10,4 @@ bool builtin_suits(const device *d);
 bool builtin_load(device *d, precision p);
 
 /* Queues a product, or a solve of order at most SOLVE_ORDER. A shaped c is computed as if full. */
-void builtin_run(device *d, stream_role role, const op *o);
+void builtin_run(device *d, stream_role role, const blas_op *o);

@@ -16,7 +16,7 @@ static bool attach(device *d, void *library) {
   if (cuda_precision_is_overridden())
     return false;
   return d->solver_parameters ||
-         (!library_bind(library, symbols) &&
+         (!loader_bind(library, symbols) &&
           (d->solver || solver_check(d, create(&d->solver), "the solver's handle")) &&
           solver_check(d, set_stream(d->solver, d->streams[STREAM_COMPUTE].handle),
                        "the solver's stream") &&
@@ -43,7 +43,7 @@ static void svd(device *d, void *library, const solver_call *call) {
       t->vt.data, t->vt.ld, type
   size_t on_device = 0, on_host = 0;
   if (!solver_check(
-          d, library_bind(library, symbols) ? -1 : measure(SVD_ARGUMENTS, &on_device, &on_host),
+          d, loader_bind(library, symbols) ? -1 : measure(SVD_ARGUMENTS, &on_device, &on_host),
           "gesvdp") ||
       !solver_reserve(d, call, (int64_t)on_device))
     return;

@@ -39,18 +39,18 @@ bool device_open(device *d, const vendor *v, int ordinal) {
     return false;
   for (stream *s = d->streams; s < d->streams + STREAMS; s++) {
     bool made = DEVICE_CALL(d, stream_create, &s->handle, RUNTIME_STREAM_NON_BLOCKING);
-    for (int i = 0; made && i < STREAM_MARKS; i++)
+    for (int i = 0; made && i < STREAM_EVENTS; i++)
       made = DEVICE_CALL(d, event_create, &s->events[i], RUNTIME_EVENT_NO_TIMING);
   }
   device_leave(d);
   return d->status == GPU_OK;
 }
 
-bool device_settle(device *d) {
+bool device_synchronize(device *d) {
   bool answers = true;
   for (stream *s = d->streams; s < d->streams + STREAMS; s++) {
     answers &= !d->vendor->calls->stream_finish(s->handle);
-    s->passed = s->marked;
+    s->completed = s->recorded;
   }
   return answers;
 }
@@ -99,25 +99,25 @@ bool device_pin(device *d, buffer *pinned, int64_t bytes, int64_t most) {
   return d->status == GPU_OK;
 }
 
-bool device_passed(device *d, stream_role role, int64_t mark) {
+bool device_completed(device *d, stream_role role, int64_t event) {
   stream *s = &d->streams[role];
-  if (mark > s->passed && mark <= s->marked && d->status == GPU_OK) {
-    const int code = d->vendor->calls->event_query(s->events[mark % STREAM_MARKS]);
+  if (event > s->completed && event <= s->recorded && d->status == GPU_OK) {
+    const int code = d->vendor->calls->event_query(s->events[event % STREAM_EVENTS]);
     if (code != RUNTIME_NOT_READY && device_check(d, code, "event_query"))
-      s->passed = mark;
+      s->completed = event;
   }
-  return mark <= s->passed;
+  return event <= s->completed;
 }
 
-int64_t device_mark(device *d, stream_role role) {
+int64_t device_record(device *d, stream_role role) {
   stream *s = &d->streams[role];
-  s->marked++;
-  DEVICE_CALL(d, event_record, s->events[s->marked % STREAM_MARKS], s->handle);
-  return s->marked;
+  s->recorded++;
+  DEVICE_CALL(d, event_record, s->events[s->recorded % STREAM_EVENTS], s->handle);
+  return s->recorded;
 }
 
-void device_await(device *d, stream_role waiter, stream_role role, int64_t mark) {
+void device_await(device *d, stream_role waiter, stream_role role, int64_t event) {
   const stream *s = &d->streams[role];
-  if (mark > s->passed)
-    DEVICE_CALL(d, stream_wait, d->streams[waiter].handle, s->events[mark % STREAM_MARKS], 0);
+  if (event > s->completed)
+    DEVICE_CALL(d, stream_wait, d->streams[waiter].handle, s->events[event % STREAM_EVENTS], 0);
 }

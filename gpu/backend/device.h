@@ -11,15 +11,15 @@
 enum { COMPUTE_STREAMS = 4 };
 typedef enum { STREAM_COMPUTE, STREAM_UP = COMPUTE_STREAMS, STREAM_DOWN, STREAMS } stream_role;
 
-enum { STREAM_MARKS = 64 };
+enum { STREAM_EVENTS = 64 };
 
 /* A stream with numbered marks. Mark n is passed when all that was queued before it is complete. */
 typedef struct {
   void *handle;
   void *blas; /* a handle each, as cuBLAS needs for results to repeat. Made on first need */
   bool blas_is_ready;
-  void *events[STREAM_MARKS];
-  int64_t marked, passed;
+  void *events[STREAM_EVENTS];
+  int64_t recorded, completed;
 } stream;
 
 /* Memory that is kept from call to call, and replaced when a call needs more. */
@@ -55,7 +55,7 @@ bool device_enter(device *d);
 void device_leave(device *d);
 
 /* Waits for all queued work, after a failure too. False if the device no longer answers. */
-bool device_settle(device *d);
+bool device_synchronize(device *d);
 
 /* Free device memory, counting what we hold. */
 int64_t device_available(device *d);
@@ -67,9 +67,9 @@ bool device_pin(device *d, buffer *pinned, int64_t bytes, int64_t most);
 /* Frees the arena and the workspace. */
 void device_release(device *d);
 
-/* The caller keeps at most STREAM_MARKS marks of a stream outstanding. */
-int64_t device_mark(device *d, stream_role s);
-bool device_passed(device *d, stream_role s, int64_t mark);
+/* The caller keeps at most STREAM_EVENTS marks of a stream outstanding. */
+int64_t device_record(device *d, stream_role s);
+bool device_completed(device *d, stream_role s, int64_t event);
 
 /* Makes later work on `waiter` wait for a mark of `s`. */
-void device_await(device *d, stream_role waiter, stream_role s, int64_t mark);
+void device_await(device *d, stream_role waiter, stream_role s, int64_t event);

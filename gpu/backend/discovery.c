@@ -23,7 +23,7 @@ static void append(char text[TEXT], const char *item) {
   pthread_mutex_unlock(&lock);
 }
 
-void discovery_complain(const char *format, ...) {
+void discovery_add_problem(const char *format, ...) {
   char item[TEXT / 2];
   va_list arguments;
   va_start(arguments, format);
@@ -35,22 +35,22 @@ void discovery_complain(const char *format, ...) {
 /* The number of the vendor's devices that could be used. */
 static int count_devices(discovery *found) {
   const vendor *v = found->vendor;
-  void *library = found->runtime = library_open(v->files, NULL);
+  void *library = found->runtime = loader_open(v->files, NULL);
   if (!library) {
-    discovery_complain("%s was not found", v->files[0]);
+    discovery_add_problem("%s was not found", v->files[0]);
     return 0;
   }
-  const char *missing = library_bind(library, v->symbols);
+  const char *missing = loader_bind(library, v->symbols);
   if (missing) {
-    discovery_complain("%s is too old: it lacks %s", v->files[0], missing);
+    discovery_add_problem("%s is too old: it lacks %s", v->files[0], missing);
     return 0;
   }
   int count = 0, code = v->calls->init(0);
   code = code ? code : v->calls->device_count(&count);
   if (code && code != RUNTIME_NO_DEVICE)
-    discovery_complain("%s failed to start, with code %d", v->files[0], code);
+    discovery_add_problem("%s failed to start, with code %d", v->files[0], code);
   else if (!count)
-    discovery_complain("%s sees no device", v->files[0]);
+    discovery_add_problem("%s sees no device", v->files[0]);
   return code ? 0 : count;
 }
 
@@ -63,8 +63,8 @@ static void choose_devices(discovery *found, const gpu_settings *settings, int p
     if (settings->devices[i] < present)
       ordinals[count++] = settings->devices[i];
     else
-      discovery_complain("OFFBLAS_DEVICES names device %d, but the last is %d",
-                         settings->devices[i], present - 1);
+      discovery_add_problem("OFFBLAS_DEVICES names device %d, but the last is %d",
+                            settings->devices[i], present - 1);
   found->neighbours = 1;
   if (count && (!settings->device_count || settings->local_ranks > 1)) {
     found->neighbours = (int)ceil_div(settings->local_ranks, count);
@@ -92,36 +92,37 @@ bool discovery_run(discovery *found, const gpu_settings *settings) {
     const char *missing = vendor_blas_load(found->vendor, found->runtime);
     found->has_blas = !missing;
     if (missing)
-      discovery_complain("%s was not found", missing);
+      discovery_add_problem("%s was not found", missing);
   }
   choose_devices(found, settings, present);
   return found->count > 0;
 }
 
 /* Returns whether the device has some way to compute. */
-static bool equip(const discovery *found, device *d) {
+static bool init_engines(const discovery *found, device *d) {
   d->prefers_builtin = found->may_use_builtin && builtin_suits(d);
   if (found->has_blas && !vendor_blas_suits(d))
-    discovery_complain("the vendor's BLAS has no kernels for %s", d->architecture);
+    discovery_add_problem("the vendor's BLAS has no kernels for %s", d->architecture);
   else if (found->has_blas && device_enter(d)) {
     d->has_blas = vendor_blas_handle(d, STREAM_COMPUTE) != NULL;
     device_leave(d);
     if (!d->has_blas && d->prefers_builtin) { /* as when it is newer than the driver */
-      discovery_complain("%s did not start: %s failed with code %d", d->vendor->blas.title,
-                         d->failed, d->code);
+      discovery_add_problem("%s did not start: %s failed with code %d", d->vendor->blas.title,
+                            d->failed, d->code);
       d->status = GPU_OK;
     }
   }
   if (!d->has_blas && found->may_use_builtin && !builtin_suits(d))
-    discovery_complain("this build has no kernels for %s", d->architecture);
+    discovery_add_problem("this build has no kernels for %s", d->architecture);
   return d->has_blas || d->prefers_builtin;
 }
 
 bool discovery_open(const discovery *found, int index, device *d) {
-  const bool usable = device_open(d, found->vendor, found->ordinals[index]) && equip(found, d);
+  const bool usable =
+      device_open(d, found->vendor, found->ordinals[index]) && init_engines(found, d);
   if (d->status != GPU_OK)
-    discovery_complain("device %d could not be opened: %s failed with code %d",
-                       found->ordinals[index], d->failed, d->code);
+    discovery_add_problem("device %d could not be opened: %s failed with code %d",
+                          found->ordinals[index], d->failed, d->code);
   if (!usable || d->status != GPU_OK)
     return false;
   char item[TEXT / 2];

@@ -18,4 +18,4 @@ bool discovery_run(discovery *found, const gpu_settings *settings);
 bool discovery_open(const discovery *found, int index, device *d);
 
 /* Adds to what gpu_problem returns. */
-__attribute__((format(printf, 1, 2))) void discovery_complain(const char *format, ...);
+__attribute__((format(printf, 1, 2))) void discovery_add_problem(const char *format, ...);

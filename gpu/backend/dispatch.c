@@ -3,19 +3,19 @@
 #include "gpu/backend/vendor_blas.h"
 #include "gpu/kernels/arguments.h"
 
-static bool needs_builtin(const device *d, const op *o) {
+static bool needs_builtin(const device *d, const blas_op *o) {
   return !d->has_blas || (o->kind == OP_SOLVE && !d->vendor->blas.solves_by_substitution);
 }
 
 /* A vendor's trmm or symm may multiply by zeros in place of the other triangle, which turns an Inf
  * into NaN: cuBLAS's dsymm does. They have no strided batch of trmm or trsm, and a launch for each
  * small member is slow. */
-static bool uses_builtin(const device *d, const op *o) {
+static bool uses_builtin(const device *d, const blas_op *o) {
   const bool better = op_shaped_factor(o) && (o->kind == OP_PRODUCT || o->batch > 1);
   return needs_builtin(d, o) || (better && d->prefers_builtin);
 }
 
-bool compute_prepare(device *d, const op *o) {
+bool dispatch_prepare(device *d, const blas_op *o) {
   if (uses_builtin(d, o) && !builtin_suits(d))
     return device_fail(d, GPU_UNSUITED, 0, "the built-in kernels");
   return !uses_builtin(d, o) || builtin_load(d, o->precision);
@@ -23,13 +23,13 @@ bool compute_prepare(device *d, const op *o) {
 
 /* x1 = a11^-1 (alpha c1), then x2 = a22^-1 (alpha c2 - a21 x1), in the order that the triangle
  * asks. */
-static void solve_by_halves(device *d, stream_role role, const op *o) {
+static void solve_by_halves(device *d, stream_role role, const blas_op *o) {
   const bool left = o->a.shape != SHAPE_FULL;
   const view *triangle = op_shaped_factor(o);
   const int64_t half = round_up(op_k(o) / 2, SOLVE_ORDER), starts[] = {0, half},
                 orders[] = {half, op_k(o) - half};
   const int first = view_acts_upper(triangle) == left, second = !first;
-  op halves[2] = {*o, *o};
+  blas_op halves[2] = {*o, *o};
   for (int i = 0; i < 2; i++) {
     const view diagonal = view_tile(*triangle, starts[i], orders[i], starts[i], orders[i]);
     halves[i].c = left ? view_tile(o->c, starts[i], orders[i], 0, op_n(o))
@@ -38,7 +38,7 @@ static void solve_by_halves(device *d, stream_role role, const op *o) {
     halves[i].b = left ? halves[i].c : diagonal;
   }
   const int row = left ? second : first, column = !row;
-  op update = halves[first];
+  blas_op update = halves[first];
   *(left ? &update.a : &update.b) =
       view_tile(*triangle, starts[row], orders[row], starts[column], orders[column]);
   update.c = halves[second].c;
@@ -46,12 +46,12 @@ static void solve_by_halves(device *d, stream_role role, const op *o) {
   update.alpha = -1;
   update.beta = o->alpha;
   halves[second].alpha = 1;
-  compute_run(d, role, &halves[first]);
-  compute_run(d, role, &update);
-  compute_run(d, role, &halves[second]);
+  dispatch_run(d, role, &halves[first]);
+  dispatch_run(d, role, &update);
+  dispatch_run(d, role, &halves[second]);
 }
 
-void compute_run(device *d, stream_role role, const op *o) {
+void dispatch_run(device *d, stream_role role, const blas_op *o) {
   if (d->status != GPU_OK)
     return;
   if (!uses_builtin(d, o))

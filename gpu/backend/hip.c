@@ -56,7 +56,7 @@ static int copy_runs(char *device, size_t device_pitch, char *host, size_t host_
 static bool has_kernel_file(void *library, const char *architecture) {
   char folder[PATH_MAX], pattern[PATH_MAX + 128];
   const char *chosen = getenv("ROCBLAS_TENSILE_LIBPATH");
-  if (!*architecture || !library_folder(library, folder))
+  if (!*architecture || !loader_folder(library, folder))
     return false;
   snprintf(pattern, sizeof pattern, "%s%s/{,%s/}TensileLibrary*%s.*", chosen ? chosen : folder,
            chosen ? "" : "/rocblas/{,*/}library", architecture, architecture);

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 
-bool library_folder(void *library, char folder[PATH_MAX]) {
+bool loader_folder(void *library, char folder[PATH_MAX]) {
   struct link_map *map;
   if (dlinfo(library, RTLD_DI_LINKMAP, (void *)&map) || !strchr(map->l_name, '/'))
     return false;
@@ -41,7 +41,7 @@ static void *open_named(const char *const *files, int flags) {
 static void *open_beside_our_wheel(const char *const *files) {
   Dl_info self;
   char folder[PATH_MAX];
-  if (!dladdr((void *)library_open, &self) || !realpath(self.dli_fname, folder))
+  if (!dladdr((void *)loader_open, &self) || !realpath(self.dli_fname, folder))
     return NULL;
   *strrchr(folder, '/') = 0;
   return strstr(folder, "-packages/offblas/") ? open_under(folder, "../../nvidia/*/lib/", files)
@@ -60,11 +60,11 @@ static void *open_beside_program(const char *const *files) {
   return open_under(folder, "../lib/python3*/site-packages/nvidia/*/lib/", files);
 }
 
-void *library_open(const char *const *files, void *neighbour) {
+void *loader_open(const char *const *files, void *neighbour) {
   static const char in_environment[] = "lib/{,python3*/site-packages/nvidia/*/lib/}";
   char folder[PATH_MAX];
   void *library = open_named(files, RTLD_NOLOAD);
-  if (!library && neighbour && library_folder(neighbour, folder))
+  if (!library && neighbour && loader_folder(neighbour, folder))
     library = open_under(folder, "", files);
   library = library ? library : open_beside_program(files);
   library = library ? library : open_beside_our_wheel(files);
@@ -75,7 +75,7 @@ void *library_open(const char *const *files, void *neighbour) {
   return library ? library : open_under("/", "{usr/local/cuda/lib64,opt/rocm/lib}/", files);
 }
 
-const char *library_bind(void *library, const wanted_symbol *symbols) {
+const char *loader_bind(void *library, const wanted_symbol *symbols) {
   for (; symbols->name; symbols++) {
     void *address = dlsym(library, symbols->name);
     if (!address)

@@ -17,7 +17,7 @@ static int (*create)(void **), (*set_stream)(void *, void *);
 
 const char *vendor_blas_load(const vendor *v, void *runtime) {
   const vendor_blas *blas = &v->blas;
-  library = library_open(blas->files, runtime);
+  library = loader_open(blas->files, runtime);
   if (!library)
     return blas->files[0];
   static char name[64];
@@ -28,7 +28,7 @@ const char *vendor_blas_load(const vendor *v, void *runtime) {
       if (!routines[call][p])
         return name;
     }
-  return library_bind(
+  return loader_bind(
       library, (wanted_symbol[]){{blas->create, &create}, {blas->set_stream, &set_stream}, {0}});
 }
 
@@ -56,7 +56,7 @@ void *vendor_blas_handle(device *d, stream_role role) {
   return s->blas_is_ready ? s->blas : NULL;
 }
 
-static int run_gemm(const device *d, void *handle, const op *o, const scalar *alpha,
+static int run_gemm(const device *d, void *handle, const blas_op *o, const scalar *alpha,
                     const scalar *beta) {
   const int *trans = d->vendor->blas.trans;
   const view *a = &o->a, *b = &o->b, *c = &o->c;
@@ -70,7 +70,7 @@ static int run_gemm(const device *d, void *handle, const op *o, const scalar *al
       b->data, (int)b->ld, b->stride, beta, c->data, (int)c->ld, c->stride, (int)o->batch);
 }
 
-static int run_shaped(const device *d, void *handle, const op *o, const scalar *alpha,
+static int run_shaped(const device *d, void *handle, const blas_op *o, const scalar *alpha,
                       const scalar *beta) {
   const vendor_blas *v = &d->vendor->blas;
   const view *a = op_shaped_factor(o), *b = op_full_factor(o), *c = &o->c;
@@ -89,7 +89,7 @@ static int run_shaped(const device *d, void *handle, const op *o, const scalar *
       (int)c->ld);
 }
 
-void vendor_blas_run(device *d, stream_role role, const op *o) {
+void vendor_blas_run(device *d, stream_role role, const blas_op *o) {
   void *handle = vendor_blas_handle(d, role);
   if (!handle)
     return;
@@ -101,7 +101,7 @@ void vendor_blas_run(device *d, stream_role role, const op *o) {
     return;
   }
   for (int64_t member = 0; member < o->batch && d->status == GPU_OK; member++) {
-    const op one = op_members(*o, member, 1);
+    const blas_op one = op_members(*o, member, 1);
     check(d, run_shaped(d, handle, &one, &alpha, &beta), "a level-3 routine");
   }
 }

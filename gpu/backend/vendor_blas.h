@@ -16,4 +16,4 @@ bool vendor_blas_suits(const device *d);
 void *vendor_blas_handle(device *d, stream_role role);
 
 /* Queues a step whose views are in device memory. A shaped c is computed as if it were full. */
-void vendor_blas_run(device *d, stream_role role, const op *o);
+void vendor_blas_run(device *d, stream_role role, const blas_op *o);

@@ -28,9 +28,9 @@ bool solver_prepare(device *d, task_kind kind) {
   static _Atomic bool is_missing;
   const vendor_solver *v = d->vendor->solver;
   if (d->has_blas && !library && !is_missing) {
-    library = library_open(v->files, vendor_blas_library());
+    library = loader_open(v->files, vendor_blas_library());
     if (!library && !atomic_exchange(&is_missing, true))
-      discovery_complain("%s was not found", v->files[0]);
+      discovery_add_problem("%s was not found", v->files[0]);
   }
   if (!d->has_blas || !library)
     return device_fail(d, GPU_NO_SOLVER, 0, "the solver");
@@ -77,10 +77,10 @@ static bool invoke(device *d, const solver_call *call, const char *letters, cons
   snprintf(name, sizeof name, d->vendor->solver->name_format, d->vendor->blas.letters[p],
            precision_is_complex(p) ? routine->complex_name : routine->real, suffix);
   void *function = dlsym(library, name);
-  abi_arguments arguments = {.words = {(uintptr_t)d->solver}};
+  dyncall_arguments arguments = {.words = {(uintptr_t)d->solver}};
   for (int i = 0; letters[i]; i++)
     arguments.words[i + 1] = word_for(d, call, letters[i], length);
-  return solver_check(d, function ? abi_call(function, &arguments) : -1, routine->real);
+  return solver_check(d, function ? dyncall(function, &arguments) : -1, routine->real);
 }
 
 void solver_run(device *d, const solver_call *call) {

@@ -27,7 +27,7 @@ static struct {
 static _Thread_local bool holding;
 
 /* Sleeps until a call has been followed by a quiet spell, then frees the arenas. */
-static void *tidy(void *unused) {
+static void *release_idle(void *unused) {
   pthread_setname_np(pthread_self(), "offblas-idle");
   pthread_mutex_lock(&fleet.lock);
   for (int64_t tidied = 0; !fleet.closed;) {
@@ -64,7 +64,7 @@ bool fleet_open(const gpu_settings *settings) {
   fleet.neighbours = found.neighbours;
   fleet.memory_cap = settings->memory_cap ? settings->memory_cap : INT64_MAX / 4;
   if (fleet.count)
-    crew_spawn(tidy, NULL);
+    pool_spawn(release_idle, NULL);
   return fleet.count > 0;
 }
 
@@ -105,13 +105,13 @@ static bool recover(station *s) {
     s->faults = 0;
     return true;
   }
-  const bool entered = device_enter(d), answers = entered && device_settle(d);
+  const bool entered = device_enter(d), answers = entered && device_synchronize(d);
   if (entered)
     device_leave(d);
   const bool keep = answers && (d->status != GPU_FAULT || ++s->faults < MOST_FAULTS);
   if (d->status == GPU_FAULT || !keep || (d->status == GPU_UNSUITED && d->code))
-    discovery_complain("%s: %s failed with code %d%s", d->name, d->failed, d->code,
-                       keep ? "" : ", and the device was dropped");
+    discovery_add_problem("%s: %s failed with code %d%s", d->name, d->failed, d->code,
+                          keep ? "" : ", and the device was dropped");
   return keep;
 }
 

@@ -82,7 +82,7 @@ static void start_here(void) {
 }
 
 bool gpu_start_early(void) {
-  if (verdict == GPU_OK && claim_start() && !crew_spawn(start, NULL))
+  if (verdict == GPU_OK && claim_start() && !pool_spawn(start, NULL))
     start_here();
   return progress != STARTING;
 }
@@ -116,7 +116,7 @@ static void in_parent(void) {
 }
 
 static void in_child(void) {
-  crew_after_fork();
+  pool_after_fork();
   if (progress != IDLE && verdict == GPU_OK)
     verdict = GPU_FORKED;
   if (progress == STARTING)

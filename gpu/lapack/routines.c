@@ -76,22 +76,22 @@ static double noise(const work *w) {
   return 16 * (precision_is_double(w->host->precision) ? DBL_EPSILON : FLT_EPSILON);
 }
 
-static void level3(work *w, op o) {
+static void level3(work *w, blas_op o) {
   o.precision = w->host->precision;
   o.alpha = o.batch = 1;
   o.beta = o.kind == OP_SOLVE;
-  if (w->device->status == GPU_OK && compute_prepare(w->device, &o))
-    compute_run(w->device, STREAM_COMPUTE, &o);
+  if (w->device->status == GPU_OK && dispatch_prepare(w->device, &o))
+    dispatch_run(w->device, STREAM_COMPUTE, &o);
 }
 
 static void solve_left(work *w, view triangle, view x) {
-  level3(w, (op){OP_SOLVE, .a = triangle, .b = x, .c = x});
+  level3(w, (blas_op){OP_SOLVE, .a = triangle, .b = x, .c = x});
 }
 static void solve_right(work *w, view x, view triangle) {
-  level3(w, (op){OP_SOLVE, .a = x, .b = triangle, .c = x});
+  level3(w, (blas_op){OP_SOLVE, .a = x, .b = triangle, .c = x});
 }
 static void multiply(work *w, view a, view b, view c) {
-  level3(w, (op){OP_PRODUCT, .a = a, .b = b, .c = c});
+  level3(w, (blas_op){OP_PRODUCT, .a = a, .b = b, .c = c});
 }
 
 static void clear(work *w, const view *v) {

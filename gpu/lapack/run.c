@@ -42,17 +42,17 @@ gpu_status gpu_solve(const task *t, int threads, int64_t *link_bytes) {
   recipe_lay_out(&w);
   const int64_t bytes = w.resident.used;
   if (device_fail(d, w.scratch ? GPU_OK : GPU_NO_MEMORY, 0, "calloc") && device_enter(d)) {
-    crew_begin(crew_size(bytes, threads, 1));
+    pool_begin(pool_threads_for(bytes, threads, 1));
     if (solver_prepare(d, t->kind))
       attempt(&w, s, bytes);
-    if (d->status == GPU_NO_MEMORY && d->arena.bytes > bytes && device_settle(d)) {
+    if (d->status == GPU_NO_MEMORY && d->arena.bytes > bytes && device_synchronize(d)) {
       d->status = GPU_OK; /* an arena left by a larger call may have taken the workspace's room */
       device_release(d);
       attempt(&w, s, bytes);
     }
     if (w.resident.staging)
       *link_bytes += w.resident.staging->bytes_up + w.resident.staging->bytes_down;
-    crew_end();
+    pool_end();
     device_leave(d);
   }
   free(w.scratch);

@@ -9,59 +9,60 @@ enum { HUGE_PAGE = 2 << 20 };
 view resident_place(resident *r, view like) {
   if (!like.rows || !like.cols)
     return like;
-  const image im = image_of(&like, 1);
+  const packed_tile im = pack_layout(&like, 1);
   char *address = r->device ? r->device->arena.base + r->used : NULL;
   r->used += round_up(im.bytes, 256);
-  return image_view(&im, &like, address);
+  return pack_view(&im, &like, address);
 }
 
 static bool is_well(const resident *r) { return r->device->status == GPU_OK; }
 
 static void advance(const resident *r) {
   if (!staging_advance(r->staging))
-    crew_idle();
+    pool_idle();
 }
 
 void resident_upload(resident *r, const view *to, const view *host) {
   device *d = r->device;
   if (!is_well(r))
     return;
-  r->survey = (survey){0};
-  image im = image_of(host, 1);
-  im.survey = &r->survey;
+  r->max_abs = (max_abs){0};
+  packed_tile im = pack_layout(host, 1);
+  im.max_abs = &r->max_abs;
   im.doubles = precision_is_double(r->precision);
   im.zero_filled = host->shape != SHAPE_FULL && to->shape == SHAPE_FULL;
-  const int64_t mark = staging_upload(r->staging, &im, to->data);
-  while (is_well(r) && d->streams[STREAM_UP].marked < mark)
+  const int64_t event = staging_upload(r->staging, &im, to->data);
+  while (is_well(r) && d->streams[STREAM_UP].recorded < event)
     advance(r);
-  const double largest = image_largest(&im), limit = im.doubles ? 0x1p400 : 0x1p40;
+  const double largest = pack_largest(&im), limit = im.doubles ? 0x1p400 : 0x1p40;
   if (device_fail(d, largest <= limit && (!largest || largest >= 1 / limit) ? GPU_OK : GPU_UNSUITED,
                   0, "the input's range"))
-    device_await(d, STREAM_COMPUTE, STREAM_UP, mark);
+    device_await(d, STREAM_COMPUTE, STREAM_UP, event);
 }
 
-static int64_t piece_bytes(const image *im) {
+static int64_t piece_bytes(const packed_tile *im) {
   return round_up(ceil_div(im->bytes, JOB_MOST_PIECES), HUGE_PAGE);
 }
 
 static void copy_aside(job *j, int64_t piece) {
   const backup *b = (const backup *)j;
-  const int64_t begin = piece * piece_bytes(&b->image);
-  image_pack(&b->image, begin, min64(begin + piece_bytes(&b->image), b->image.bytes),
-             b->copy + begin);
+  const int64_t begin = piece * piece_bytes(&b->packed_tile);
+  pack_range(&b->packed_tile, begin,
+             min64(begin + piece_bytes(&b->packed_tile), b->packed_tile.bytes), b->copy + begin);
 }
 
 void resident_back_up(resident *r, const view *host) {
   backup *b = &r->backups[r->backup_count];
   if (!is_well(r))
     return;
-  b->image = image_of(host, 1);
-  b->copy = mmap(NULL, (size_t)b->image.bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
-                 -1, 0);
+  b->packed_tile = pack_layout(host, 1);
+  b->copy = mmap(NULL, (size_t)b->packed_tile.bytes, PROT_READ | PROT_WRITE,
+                 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (!device_fail(r->device, b->copy == MAP_FAILED ? GPU_NO_MEMORY : GPU_OK, 0, "mmap"))
     return;
-  madvise(b->copy, (size_t)b->image.bytes, MADV_HUGEPAGE);
-  crew_post(LANE_SPARE, &b->job, copy_aside, ceil_div(b->image.bytes, piece_bytes(&b->image)));
+  madvise(b->copy, (size_t)b->packed_tile.bytes, MADV_HUGEPAGE);
+  pool_post(QUEUE_BACKGROUND, &b->job, copy_aside,
+            ceil_div(b->packed_tile.bytes, piece_bytes(&b->packed_tile)));
   r->backup_count++;
 }
 
@@ -100,14 +101,14 @@ void resident_write(resident *r, const void *host, char *address, int64_t pitch,
 void resident_result(resident *r, const view *host, int64_t batch, char *address) {
   if (is_well(r))
     r->results[r->result_count++] =
-        (result){image_of(host, batch), address, device_mark(r->device, STREAM_COMPUTE)};
+        (result){pack_layout(host, batch), address, device_record(r->device, STREAM_COMPUTE)};
 }
 
 static void download(resident *r, const result *x) {
-  const int64_t part = staging_part(r->staging, &x->image);
-  for (int64_t begin = 0; begin < x->image.bytes && is_well(r);)
-    if (staging_download(r->staging, &x->image, x->address, begin,
-                         min64(begin + part, x->image.bytes), STREAM_COMPUTE, x->mark))
+  const int64_t part = staging_part(r->staging, &x->packed_tile);
+  for (int64_t begin = 0; begin < x->packed_tile.bytes && is_well(r);)
+    if (staging_download(r->staging, &x->packed_tile, x->address, begin,
+                         min64(begin + part, x->packed_tile.bytes), STREAM_COMPUTE, x->event))
       begin += part;
     else
       advance(r);
@@ -116,7 +117,7 @@ static void download(resident *r, const result *x) {
 void resident_commit(resident *r) {
   staging *s = r->staging;
   for (backup *b = r->backups; b < r->backups + r->backup_count; b++)
-    crew_finish(&b->job);
+    pool_finish(&b->job);
   for (int i = 0; i < r->result_count; i++)
     download(r, &r->results[i]);
   while (is_well(r) && staging_committed(s) < s->down.begun)
@@ -124,7 +125,7 @@ void resident_commit(resident *r) {
   staging_end(s);
   for (backup *b = r->backups; b < r->backups + r->backup_count; b++) {
     if (!is_well(r) && staging_committed(s))
-      image_unpack(&b->image, 0, b->image.bytes, b->copy);
-    munmap(b->copy, (size_t)b->image.bytes);
+      unpack_range(&b->packed_tile, 0, b->packed_tile.bytes, b->copy);
+    munmap(b->copy, (size_t)b->packed_tile.bytes);
   }
 }

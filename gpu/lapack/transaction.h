@@ -11,21 +11,21 @@ enum { RESIDENT_MATRICES = 4 };
 
 typedef struct {
   job job;
-  image image;
+  packed_tile packed_tile;
   char *copy;
 } backup;
 
 typedef struct {
-  image image;
+  packed_tile packed_tile;
   char *address;
-  int64_t mark;
+  int64_t event;
 } result;
 
 typedef struct {
   device *device;
   staging *staging;
   precision precision;
-  survey survey;
+  max_abs max_abs;
   int64_t used; /* bytes of the arena. With no device, matrices are only counted */
   backup backups[RESIDENT_MATRICES];
   result results[RESIDENT_MATRICES];

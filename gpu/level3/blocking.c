@@ -21,28 +21,30 @@ static int64_t even_block(int64_t extent, int64_t wanted) {
 }
 
 /* Whether both factors are one matrix, which then goes up once if they are cut alike. */
-static bool has_twins(const op *o) {
+static bool has_same_operand(const blas_op *o) {
   return !op_shaped_factor(o) && view_same_storage(&o->a, &o->b);
 }
 
-static bool is_squaring(const op *o) { return has_twins(o) && !o->a.trans == !o->b.trans; }
+static bool is_a_times_a(const blas_op *o) {
+  return has_same_operand(o) && !o->a.trans == !o->b.trans;
+}
 
 /* The elements in an output tile. */
-static int64_t tile_area(const op *o, int64_t largest, bool coarse) {
+static int64_t tile_area(const blas_op *o, int64_t largest, bool builtin_tiles) {
   const int64_t bytes = (int64_t)fmin(op_bytes_read(o) + op_bytes_written(o), 1e18);
-  if (is_squaring(o))
+  if (is_a_times_a(o))
     return clamp64(bytes / tuning.squaring_parts, tuning.squaring_min, largest) / o->c.size;
   const int64_t parts = op_shaped_factor(o) ? tuning.shaped_parts
-                        : coarse            ? tuning.coarse_parts
+                        : builtin_tiles     ? tuning.builtin_parts
                                             : tuning.parts;
   const int64_t least = clamp64(bytes / tuning.shaped_parts, tuning.tile_min, tuning.tile_enough);
   return max64(min64(bytes / parts, largest), least) / o->c.size;
 }
 
 /* The m and n of an output tile. */
-static blocks outline(const op *o, int64_t area, bool coarse) {
+static blocks outline(const blas_op *o, int64_t area, bool builtin_tiles) {
   const int64_t m = op_m(o), n = op_n(o), k = op_k(o);
-  const bool square_c = o->c.shape != SHAPE_FULL || has_twins(o);
+  const bool square_c = o->c.shape != SHAPE_FULL || has_same_operand(o);
   const bool square_m = o->a.shape != SHAPE_FULL || square_c,
              square_n = o->b.shape != SHAPE_FULL || square_c;
   if (o->kind == OP_SOLVE && o->batch == 1) {
@@ -55,7 +57,7 @@ static blocks outline(const op *o, int64_t area, bool coarse) {
                     .n = square_n ? order : even_block(n, width)};
   }
   const int64_t tallness = square_m || square_n ? 1
-                           : coarse             ? tuning.coarse_tallness
+                           : builtin_tiles      ? tuning.builtin_tallness
                                                 : tuning.tile_tallness;
   const int64_t edge = (int64_t)sqrt((double)(area * tallness));
   /* A side that is shorter than the edge leaves its share of the area to the other. */
@@ -63,17 +65,17 @@ static blocks outline(const op *o, int64_t area, bool coarse) {
   return (blocks){.m = rows, .n = even_block(n, square_n ? edge : max64(1, area / rows))};
 }
 
-static blocks preferred_blocks(const op *o, int64_t largest, bool coarse) {
-  const int64_t m = op_m(o), n = op_n(o), k = op_k(o), area = tile_area(o, largest, coarse);
-  blocks b = outline(o, area, coarse);
+static blocks preferred_blocks(const blas_op *o, int64_t largest, bool builtin_tiles) {
+  const int64_t m = op_m(o), n = op_n(o), k = op_k(o), area = tile_area(o, largest, builtin_tiles);
+  blocks b = outline(o, area, builtin_tiles);
   while (b.m * b.n * o->c.size > largest) {
     int64_t *longer = b.m > b.n ? &b.m : &b.n;
     *longer -= 128;
   }
-  if (has_twins(o))
+  if (has_same_operand(o))
     b.m = b.n = min64(b.m, b.n);
-  b.k = o->a.shape != SHAPE_FULL || is_squaring(o) ? b.m
-        : o->b.shape != SHAPE_FULL                 ? b.n
+  b.k = o->a.shape != SHAPE_FULL || is_a_times_a(o) ? b.m
+        : o->b.shape != SHAPE_FULL                  ? b.n
                                    : even_block(k, max64(1, area * tuning.depth / max64(b.m, b.n)));
   const bool whole = b.m == m && b.n == n && b.k == k;
   b.batch = whole ? clamp64(area / max64(m * n, max64(m, n) * k / 2), 1, o->batch) : 1;
@@ -91,7 +93,7 @@ int64_t plan_device_bytes(const plan *p) {
  * of a factor. */
 static bool try_pools(plan *p, int64_t band, int64_t panels_a, int64_t panels_b, int64_t spare,
                       int64_t budget) {
-  const op *o = &p->op;
+  const blas_op *o = &p->op;
   const blocks b = p->block;
   const int64_t size = o->c.size, panel = p->tiles_k * (o->kind == OP_RANK2 ? 2 : 1);
   const int64_t passes = ceil_div(o->batch, b.batch), mt = p->tiles_m, nt = p->tiles_n;
@@ -100,11 +102,11 @@ static bool try_pools(plan *p, int64_t band, int64_t panels_a, int64_t panels_b,
   const int64_t all_b = o->b.shape != SHAPE_FULL ? triangle : nt * panel;
   p->band = band;
   p->pools[ROLE_A] = (pool_size){min64(min64(panels_a * panel, all_a) + spare, all_a * passes),
-                                 image_bound(b.m * b.k * b.batch * size)};
+                                 pack_bound(b.m * b.k * b.batch * size)};
   p->pools[ROLE_B] = (pool_size){min64(min64(panels_b * panel, all_b) + spare, all_b * passes),
-                                 image_bound(b.k * b.n * b.batch * size)};
+                                 pack_bound(b.k * b.n * b.batch * size)};
   p->pools[ROLE_C] =
-      (pool_size){min64(spare, mt * nt * passes), image_bound(b.m * b.n * b.batch * size)};
+      (pool_size){min64(spare, mt * nt * passes), pack_bound(b.m * b.n * b.batch * size)};
   for (role r = 0; r < ROLES; r++)
     p->pool_of[r] = r;
   /* A solve's results are its later inputs, and a rank update's two factors are the same tiles. */
@@ -123,7 +125,7 @@ static bool try_pools(plan *p, int64_t band, int64_t panels_a, int64_t panels_b,
  * each tile once. Bands keep their rows of a, and upload b again for each band.
  * Returns the elements of the factors that would be uploaded, or infinity if nothing fits. */
 static double fit_pools(plan *p, int64_t budget) {
-  const op *o = &p->op;
+  const blas_op *o = &p->op;
   const int64_t mt = p->tiles_m, nt = p->tiles_n;
   /* The square grows until it meets one edge; beyond that, panels of the other side
    * are used once. */
@@ -149,9 +151,10 @@ static double fit_pools(plan *p, int64_t budget) {
 
 /* Smaller tiles pack a tight budget better, so they are taken while they save much traffic. Below
  * the size that keeps a GPU busy, they are taken only until something fits. */
-bool plan_for_device(plan *p, const op *o, int64_t budget, int64_t largest, bool coarse) {
+bool plan_for_device(plan *p, const blas_op *o, int64_t budget, int64_t largest,
+                     bool builtin_tiles) {
   double least = INFINITY;
-  for (blocks b = preferred_blocks(o, largest, coarse);;) {
+  for (blocks b = preferred_blocks(o, largest, builtin_tiles);;) {
     plan candidate = plan_with_blocks(o, b);
     const double traffic = fit_pools(&candidate, budget);
     if (traffic < 0.9 * least) {

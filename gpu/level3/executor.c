@@ -15,8 +15,8 @@ void executor_begin(executor *e, device *d, const plan *p, int64_t most_pinned) 
   e->placed = e->launched = e->fetched = e->retired = e->uploaded = 0;
   const blocks b = p->block;
   staging_begin(&e->staging, d, op_bytes_read(&e->plan.op), op_bytes_written(&p->op),
-                image_bound(b.m * b.n * b.batch * p->op.c.size), most_pinned);
-  if (!tiles_begin(&e->tiles, p, d->arena.base))
+                pack_bound(b.m * b.n * b.batch * p->op.c.size), most_pinned);
+  if (!tile_cache_begin(&e->tiles, p, d->arena.base))
     device_fail(d, GPU_NO_MEMORY, 0, "calloc");
 }
 
@@ -29,7 +29,7 @@ static bool has_retired(executor *e, int64_t steps) {
   for (; e->retired < steps; e->retired++) {
     const placed_step *s = step_at(e, e->retired);
     if (e->retired == e->fetched || s->outputs > staging_arrived(&e->staging) ||
-        !(s->last || device_passed(e->device, s->stream, s->computed)))
+        !(s->last || device_completed(e->device, s->stream, s->computed)))
       return false;
   }
   return true;
@@ -40,17 +40,17 @@ static bool has_retired(executor *e, int64_t steps) {
 static slot *place_tile(executor *e, role r, const view *tile) {
   const step *s = &e->next;
   const bool solving = e->plan.op.kind == OP_SOLVE, is_input = r != ROLE_C;
-  slot *found = is_input ? tiles_find(&e->tiles, tile, s->op.batch) : NULL;
+  slot *found = is_input ? tile_cache_find(&e->tiles, tile, s->op.batch) : NULL;
   if (!found) {
     const role pool = e->plan.pool_of[r];
     const bool was_output = solving && is_input && pool == e->plan.pool_of[ROLE_C];
-    found = tiles_vacancy(&e->tiles, pool);
+    found = tile_cache_vacancy(&e->tiles, pool);
     if (!staging_can_upload(&e->staging, 1) || !has_retired(e, found->last_step) ||
         (was_output && staging_committed(&e->staging) < s->output))
       return NULL;
-    tiles_assign(&e->tiles, pool, tile, s->op.batch, is_input || solving);
+    tile_cache_assign(&e->tiles, pool, tile, s->op.batch, is_input || solving);
     if (is_input || s->op.beta != 0 || solving)
-      e->uploaded = staging_upload(&e->staging, &found->image, found->address);
+      e->uploaded = staging_upload(&e->staging, &found->packed_tile, found->address);
   }
   found->held = true;
   return found;
@@ -60,7 +60,7 @@ static bool place_step(executor *e) {
   if (!e->has_next || !has_retired(e, e->placed + 1 - EXECUTOR_WINDOW))
     return false;
   const step *s = &e->next;
-  op o = s->op;
+  blas_op o = s->op;
   view *views[ROLES] = {&o.a, &o.b, &o.c};
   for (role r = ROLES; r-- > 0;) {
     const bool is_c = o.kind == OP_SOLVE && r != ROLE_C && views[r]->shape == SHAPE_FULL;
@@ -71,12 +71,12 @@ static bool place_step(executor *e) {
   }
 
   placed_step *placed = step_at(e, e->placed++);
-  placed->result = e->operands[ROLE_C]->image;
+  placed->result = e->operands[ROLE_C]->packed_tile;
   placed->result.beta = e->host_beta;
   placed->result.doubles = precision_is_double(o.precision);
   for (role r = 0; r < ROLES; r++) {
     slot *operand = e->operands[r];
-    *views[r] = image_view(&operand->image, views[r], operand->address);
+    *views[r] = pack_view(&operand->packed_tile, views[r], operand->address);
     operand->last_step = e->placed;
     operand->held = r == ROLE_C && !s->last;
     e->operands[r] = operand->held ? operand : NULL;
@@ -93,13 +93,14 @@ static bool place_step(executor *e) {
 static bool launch_step(executor *e) {
   device *d = e->device;
   placed_step *s = step_at(e, e->launched);
-  if (e->launched == e->placed || s->uploaded > d->streams[STREAM_UP].marked || d->status != GPU_OK)
+  if (e->launched == e->placed || s->uploaded > d->streams[STREAM_UP].recorded ||
+      d->status != GPU_OK)
     return false;
   if (s->uploaded > e->awaited[s->stream])
     device_await(d, s->stream, STREAM_UP, s->uploaded);
   e->awaited[s->stream] = s->uploaded;
-  compute_run(d, s->stream, &s->op);
-  s->computed = device_mark(d, s->stream);
+  dispatch_run(d, s->stream, &s->op);
+  s->computed = device_record(d, s->stream);
   e->launched++;
   return true;
 }
@@ -132,6 +133,6 @@ bool executor_is_over(const executor *e) {
 
 int64_t executor_end(executor *e) {
   staging_end(&e->staging);
-  tiles_end(&e->tiles);
+  tile_cache_end(&e->tiles);
   return staging_committed(&e->staging);
 }

@@ -5,16 +5,16 @@
 #include "gpu/level3/tile_cache.h"
 #include "gpu/memory/staging.h"
 
-enum { EXECUTOR_WINDOW = STREAM_MARKS };
+enum { EXECUTOR_WINDOW = STREAM_EVENTS };
 
 typedef struct {
-  op op;            /* on the device */
+  blas_op op;       /* on the device */
   int64_t uploaded; /* the mark of STREAM_UP that it needs */
   int64_t outputs;  /* that are complete once this step is */
   stream_role stream;
   int64_t computed; /* the mark of that stream, once it is launched */
   bool last;
-  image result;
+  packed_tile result;
 } placed_step;
 
 typedef struct {
@@ -22,7 +22,7 @@ typedef struct {
   plan plan;        /* of the device's part */
   double host_beta; /* the rest */
   plan_cursor cursor;
-  tiles tiles;
+  tile_cache tiles;
   staging staging;
   step next; /* the step being placed, of which some operands may have slots */
   slot *operands[ROLES];

@@ -51,11 +51,11 @@ static double measure_rate(device *d, precision p, int64_t largest) {
   double best = 0, seconds = 0;
   for (int64_t n = min64(256, largest); n <= largest && seconds < 2e-3; n *= 2) {
     const view a = {.data = d->arena.base, .rows = n, .cols = n, .ld = n, .size = (uint8_t)size};
-    op o = {.precision = p, .alpha = 1, .a = a, .b = a, .c = a, .batch = 1};
+    blas_op o = {.precision = p, .alpha = 1, .a = a, .b = a, .c = a, .batch = 1};
     o.c.data += n * n * size;
     for (int attempt = 0; attempt < 2; attempt++) {
       const double began = clock_seconds();
-      compute_run(d, STREAM_COMPUTE, &o);
+      dispatch_run(d, STREAM_COMPUTE, &o);
       seconds = finish(d, began);
     }
     best = fmax(best, op_flops(&o) / seconds);
@@ -63,7 +63,7 @@ static double measure_rate(device *d, precision p, int64_t largest) {
   return best;
 }
 
-gpu_status gpu_measure_ceilings(precision p, double *link, double *rate) {
+gpu_status gpu_measure_peaks(precision p, double *link, double *rate) {
   lease l;
   gpu_status status = fleet_take(&l, 1);
   if (status != GPU_OK)
@@ -75,7 +75,7 @@ gpu_status gpu_measure_ceilings(precision p, double *link, double *rate) {
     while (n > 16 && 2 * n * n * precision_size(p) > budget)
       n /= 2;
     const int64_t matrix = n * n * precision_size(p), chunk = min64(tuning.chunk_max, matrix);
-    if (compute_prepare(d, &(op){.precision = p}) &&
+    if (dispatch_prepare(d, &(blas_op){.precision = p}) &&
         device_reserve(d, &d->arena, 2 * matrix, budget) &&
         device_pin(d, &d->pinned_up, chunk, chunk) &&
         device_pin(d, &d->pinned_down, chunk, chunk)) {

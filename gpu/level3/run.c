@@ -6,7 +6,7 @@
 enum { BYTES_FOR_A_DEVICE = 64 << 20 };
 
 /* Plans for what the device can give, and allocates it. Less memory means smaller tiles. */
-static bool make_room(device *d, const op *o, int64_t budget, plan *p) {
+static bool make_room(device *d, const blas_op *o, int64_t budget, plan *p) {
   const int64_t largest = staging_largest_tile(fleet_pinned_share());
   if (plan_for_device(p, o, budget, largest, !d->has_blas) &&
       plan_device_bytes(p) <= d->arena.bytes)
@@ -23,13 +23,13 @@ static bool make_room(device *d, const op *o, int64_t budget, plan *p) {
 }
 
 /* Settles on one plan that fits all the devices. Returns the first failure. */
-static gpu_status prepare(const lease *l, const op *o, plan *p) {
+static gpu_status prepare(const lease *l, const blas_op *o, plan *p) {
   int64_t budget = fleet_memory_cap();
   for (int i = 0; i < l->count; i++) {
     device *d = &l->stations[i]->device;
     if (device_enter(d)) {
       plan fitted;
-      if (compute_prepare(d, o) && make_room(d, o, budget, &fitted) &&
+      if (dispatch_prepare(d, o) && make_room(d, o, budget, &fitted) &&
           (!i || plan_device_bytes(&fitted) < budget)) {
         *p = fitted;
         budget = plan_device_bytes(p);
@@ -48,7 +48,7 @@ static bool take_turn(executor *e, bool alone) {
     return false;
   do
     if (!executor_advance(e))
-      crew_idle();
+      pool_idle();
   while (alone && !executor_is_over(e));
   device_leave(e->device);
   return !executor_is_over(e);
@@ -79,17 +79,17 @@ static void execute(const lease *l, gpu_outcome *outcome) {
   }
 }
 
-void gpu_run(const op *o, int threads, gpu_outcome *outcome) {
+void gpu_run(const blas_op *o, int threads, gpu_outcome *outcome) {
   const int64_t bytes = (int64_t)(op_bytes_read(o) + op_bytes_written(o));
   lease l;
   *outcome = (gpu_outcome){0};
   outcome->status = fleet_take(&l, (int)clamp64(bytes / BYTES_FOR_A_DEVICE, 1, GPU_MOST_DEVICES));
   if (outcome->status != GPU_OK)
     return;
-  crew_begin(crew_size(bytes, threads, l.count));
+  pool_begin(pool_threads_for(bytes, threads, l.count));
   outcome->status = prepare(&l, o, &outcome->plan);
   if (outcome->status == GPU_OK)
     execute(&l, outcome);
-  crew_end();
+  pool_end();
   fleet_return(&l);
 }

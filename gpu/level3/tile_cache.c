@@ -2,13 +2,13 @@
 
 #include <stdlib.h>
 
-bool tiles_begin(tiles *t, const plan *p, char *arena) {
+bool tile_cache_begin(tile_cache *t, const plan *p, char *arena) {
   int64_t count = 0;
   for (role r = 0; r < ROLES; r++)
     count += p->pools[r].slots;
-  *t = (tiles){.slots = calloc((size_t)count, sizeof(slot)),
-               .buckets = (slot **)calloc((size_t)count, sizeof(slot *)),
-               .bucket_count = count};
+  *t = (tile_cache){.slots = calloc((size_t)count, sizeof(slot)),
+                    .buckets = (slot **)calloc((size_t)count, sizeof(slot *)),
+                    .bucket_count = count};
   if (!t->slots || !t->buckets)
     return false;
   slot *s = t->slots;
@@ -21,13 +21,13 @@ bool tiles_begin(tiles *t, const plan *p, char *arena) {
   return true;
 }
 
-void tiles_end(tiles *t) {
+void tile_cache_end(tile_cache *t) {
   free(t->slots);
   free((void *)t->buckets);
-  *t = (tiles){0};
+  *t = (tile_cache){0};
 }
 
-static slot **bucket(const tiles *t, const view *tile) {
+static slot **bucket(const tile_cache *t, const view *tile) {
   const uint64_t key = (uintptr_t)tile->data + (uintptr_t)tile->list + (uint64_t)tile->offset;
   return &t->buckets[(key * 0x9e3779b97f4a7c15U >> 32) % (uint64_t)t->bucket_count];
 }
@@ -36,7 +36,7 @@ static int64_t matrices(const view *tile, int64_t batch) {
   return view_is_shared(tile) ? 1 : batch;
 }
 
-slot *tiles_find(const tiles *t, const view *tile, int64_t batch) {
+slot *tile_cache_find(const tile_cache *t, const view *tile, int64_t batch) {
   slot *s = *bucket(t, tile);
   while (s && !(view_same_storage(&s->tile, tile) && s->tile.shape == tile->shape &&
                 s->batch == matrices(tile, batch)))
@@ -44,14 +44,14 @@ slot *tiles_find(const tiles *t, const view *tile, int64_t batch) {
   return s;
 }
 
-slot *tiles_vacancy(tiles *t, role pool) {
+slot *tile_cache_vacancy(tile_cache *t, role pool) {
   while (t->pools[pool].first[t->pools[pool].turn % t->pools[pool].count].held)
     t->pools[pool].turn++;
   return &t->pools[pool].first[t->pools[pool].turn % t->pools[pool].count];
 }
 
-void tiles_assign(tiles *t, role pool, const view *tile, int64_t batch, bool listed) {
-  slot *s = tiles_vacancy(t, pool);
+void tile_cache_assign(tile_cache *t, role pool, const view *tile, int64_t batch, bool listed) {
+  slot *s = tile_cache_vacancy(t, pool);
   t->pools[pool].turn++;
   if (s->listed) {
     slot **link = bucket(t, &s->tile);
@@ -61,7 +61,7 @@ void tiles_assign(tiles *t, role pool, const view *tile, int64_t batch, bool lis
   }
   s->tile = *tile;
   s->batch = matrices(tile, batch);
-  s->image = image_of(tile, batch);
+  s->packed_tile = pack_layout(tile, batch);
   s->listed = listed;
   if (listed) {
     s->next_listed = *bucket(t, tile);

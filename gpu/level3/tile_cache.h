@@ -7,10 +7,10 @@
 typedef struct slot {
   view tile; /* what it holds, if `listed` */
   int64_t batch;
-  image image;
+  packed_tile packed_tile;
   char *address;
   int64_t last_step; /* the number of steps up to and including the last that uses it */
-  bool listed, held; /* found by tiles_find; never chosen by tiles_vacancy */
+  bool listed, held; /* found by tile_cache_find; never chosen by tile_cache_vacancy */
   struct slot *next_listed;
 } slot;
 
@@ -21,15 +21,15 @@ typedef struct {
     slot *first;
     int64_t count, turn;
   } pools[ROLES];
-} tiles;
+} tile_cache;
 
-bool tiles_begin(tiles *t, const plan *p, char *arena);
-void tiles_end(tiles *t);
+bool tile_cache_begin(tile_cache *t, const plan *p, char *arena);
+void tile_cache_end(tile_cache *t);
 
-slot *tiles_find(const tiles *t, const view *tile, int64_t batch);
+slot *tile_cache_find(const tile_cache *t, const view *tile, int64_t batch);
 
 /* The slot of a pool that is next in turn, passing over any that are held. */
-slot *tiles_vacancy(tiles *t, role pool);
+slot *tile_cache_vacancy(tile_cache *t, role pool);
 
 /* Gives that slot to a tile. */
-void tiles_assign(tiles *t, role pool, const view *tile, int64_t batch, bool listed);
+void tile_cache_assign(tile_cache *t, role pool, const view *tile, int64_t batch, bool listed);

@@ -10,9 +10,9 @@ enum {
   PADDED_FROM = 1024, /* columns this long start on a cache line, for at most 1/16 more bytes */
 };
 
-int64_t image_bound(int64_t bytes) { return round_up(bytes + bytes / (PADDED_FROM / LINE), 256); }
+int64_t pack_bound(int64_t bytes) { return round_up(bytes + bytes / (PADDED_FROM / LINE), 256); }
 
-image image_of(const view *tile, int64_t batch) {
+packed_tile pack_layout(const view *tile, int64_t batch) {
   view host = *tile;
   int64_t count = view_is_shared(tile) ? 1 : batch;
   const bool mergeable = count > 1 && !tile->list && tile->shape == SHAPE_FULL;
@@ -23,7 +23,7 @@ image image_of(const view *tile, int64_t batch) {
     count = 1;
   }
   const int64_t run = host.rows * host.size;
-  image im = {.pitch = run < PADDED_FROM ? run : round_up(run, LINE)};
+  packed_tile im = {.pitch = run < PADDED_FROM ? run : round_up(run, LINE)};
   im.bytes = im.pitch * host.cols * count;
   im.ld = im.pitch / host.size;
   im.stride = view_is_shared(tile) ? 0 : interleaved ? tile->rows : im.ld * tile->cols;
@@ -36,7 +36,7 @@ image image_of(const view *tile, int64_t batch) {
   return im;
 }
 
-view image_view(const image *im, const view *tile, char *address) {
+view pack_view(const packed_tile *im, const view *tile, char *address) {
   view v = *tile;
   v.data = address;
   v.list = NULL;
@@ -78,7 +78,7 @@ static inline void add_numbers(char *restrict to, const char *restrict from, int
 
 /* to = from + beta to */
 __attribute__((target_clones("avx2", "default"), optimize("O3"))) static void
-add_run(const image *im, char *to, const char *from, int64_t bytes) {
+add_run(const packed_tile *im, char *to, const char *from, int64_t bytes) {
   const char *next_to = to + im->host.ld * im->host.size, *next_from = from + im->pitch;
   const double beta = im->beta;
   const bool doubles = im->doubles;
@@ -106,7 +106,8 @@ largest_in(const char *from, int64_t bytes, bool doubles, uint32_t largest) {
   return largest;
 }
 
-static void copy_range(const image *im, int64_t begin, int64_t end, char *staged, bool packing) {
+static void copy_range(const packed_tile *im, int64_t begin, int64_t end, char *staged,
+                       bool packing) {
   const view *v = &im->host;
   const int64_t size = v->size, step = v->ld * size;
   int64_t column = begin / im->pitch, member = column / v->cols, j = column % v->cols;
@@ -129,7 +130,7 @@ static void copy_range(const image *im, int64_t begin, int64_t end, char *staged
         add_run(im, to, packed, last - first);
       else
         copy_run(to, packed, last - first, packed + im->pitch);
-      if (packing && im->survey)
+      if (packing && im->max_abs)
         largest = largest_in(host, last - first, im->doubles, largest);
       if (v->shape == SHAPE_HERMITIAN && first <= j * size && j * size < last)
         memset(to + (j * size - first) + size / 2, 0, (size_t)size / 2);
@@ -141,27 +142,27 @@ static void copy_range(const image *im, int64_t begin, int64_t end, char *staged
   }
   _mm_sfence();
   for (uint32_t seen = 0; largest > seen;)
-    if (atomic_compare_exchange_weak(&im->survey->largest, &seen, largest))
+    if (atomic_compare_exchange_weak(&im->max_abs->largest, &seen, largest))
       break;
 }
 
-void image_pack(const image *im, int64_t begin, int64_t end, char *staged) {
+void pack_range(const packed_tile *im, int64_t begin, int64_t end, char *staged) {
   copy_range(im, begin, end, staged, true);
 }
 
 /* Any thread may be adding, and each must round as the GPU does, and keep its own flags. */
-void image_unpack(const image *im, int64_t begin, int64_t end, char *staged) {
+void unpack_range(const packed_tile *im, int64_t begin, int64_t end, char *staged) {
   const unsigned control = _mm_getcsr();
   _mm_setcsr(_MM_MASK_MASK | _MM_ROUND_NEAREST);
   copy_range(im, begin, end, staged, false);
   _mm_setcsr(control);
 }
 
-double image_largest(const image *im) {
+double pack_largest(const packed_tile *im) {
   const union {
     uint32_t words[2];
     float singles[2];
-    double twice;
-  } bits = {{0, im->survey->largest}};
-  return im->doubles ? bits.twice : bits.singles[1];
+    double f64;
+  } bits = {{0, im->max_abs->largest}};
+  return im->doubles ? bits.f64 : bits.singles[1];
 }

@@ -16,7 +16,7 @@ static void populate(job *j, int64_t piece) {
     madvise(from, (size_t)(to - from), MADV_POPULATE_WRITE);
 }
 
-void prefault_begin(prefault *p, const op *o) {
+void prefault_begin(prefault *p, const blas_op *o) {
   const view *c = &o->c;
   const int64_t matrix = c->rows * c->cols;
   *p = (prefault){0};
@@ -31,10 +31,10 @@ void prefault_begin(prefault *p, const op *o) {
   p->begin = page_of(c->data, PAGE);
   p->end = c->data + bytes;
   p->piece = round_up(ceil_div(bytes, JOB_MOST_PIECES / 2), HUGE_PAGE);
-  crew_post(LANE_SPARE, &p->job, populate, ceil_div(bytes, p->piece) + 1);
+  pool_post(QUEUE_BACKGROUND, &p->job, populate, ceil_div(bytes, p->piece) + 1);
 }
 
 void prefault_end(prefault *p) {
   p->cancelled = true;
-  crew_finish(&p->job);
+  pool_finish(&p->job);
 }

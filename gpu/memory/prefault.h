@@ -12,5 +12,5 @@ typedef struct {
   _Atomic bool cancelled;
 } prefault;
 
-void prefault_begin(prefault *p, const op *o);
+void prefault_begin(prefault *p, const blas_op *o);
 void prefault_end(prefault *p);

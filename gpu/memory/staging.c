@@ -23,18 +23,18 @@ static void ring_begin(ring *r, const buffer *pinned, int64_t bytes, const strea
   r->base = pinned->base;
   r->bytes = bytes;
   r->head = r->tail = r->begun = r->crossing = r->finished = 0;
-  r->first_mark = s->marked;
+  r->first_event = s->recorded;
 }
 
 void staging_begin(staging *s, device *d, double bytes_in, double bytes_out, int64_t largest_out,
                    int64_t most_pinned) {
   const int64_t most_up = upload_ring_limit(most_pinned);
   const int64_t most_down =
-      TILES_IN_RING * round_up(image_bound(staging_largest_tile(most_pinned)), RING_ALIGNMENT);
+      TILES_IN_RING * round_up(pack_bound(staging_largest_tile(most_pinned)), RING_ALIGNMENT);
   const int64_t chunk = (int64_t)fmin(bytes_in / (double)tuning.chunks, (double)tuning.chunk_max);
   s->device = d;
   s->chunk = round_up(min64(max64(chunk, tuning.chunk_min), most_up / 4), RING_ALIGNMENT);
-  s->asked = s->cut = s->cut_bytes = s->parcels_asked = s->bytes_up = s->bytes_down = 0;
+  s->asked = s->cut = s->cut_bytes = s->chunks_asked = s->bytes_up = s->bytes_down = 0;
 
   const int64_t tile = round_up(
       largest_out ? largest_out : min64(2 * s->chunk, most_down / TILES_IN_RING), RING_ALIGNMENT);
@@ -51,18 +51,21 @@ void staging_begin(staging *s, device *d, double bytes_in, double bytes_out, int
   ring_begin(&s->down, &d->pinned_down, down, &d->streams[STREAM_DOWN]);
 }
 
-static parcel *parcel_at(ring *r, int64_t number) { return &r->parcels[number % STAGING_QUEUE]; }
+static staged_chunk *chunk_at(ring *r, int64_t number) {
+  return &r->chunks[number % STAGING_QUEUE];
+}
 
 /* The next parcel, with room for [begin, end) of an image, or NULL if the ring is full. */
-static parcel *ring_take(ring *r, const image *im, char *address, int64_t begin, int64_t end) {
+static staged_chunk *ring_take(ring *r, const packed_tile *im, char *address, int64_t begin,
+                               int64_t end) {
   if (r->begun == r->finished)
     r->head = r->tail = 0;
   const int64_t bytes = end - begin, to_edge = r->bytes - r->head % r->bytes;
   const int64_t start = r->head + (bytes > to_edge ? to_edge : 0);
   if (r->begun - r->finished == STAGING_QUEUE || start + bytes - r->tail > r->bytes)
     return NULL;
-  parcel *p = parcel_at(r, r->begun++);
-  p->image = *im;
+  staged_chunk *p = chunk_at(r, r->begun++);
+  p->packed_tile = *im;
   p->device = address;
   p->staged = r->base + start % r->bytes;
   p->begin = begin;
@@ -74,30 +77,31 @@ static parcel *ring_take(ring *r, const image *im, char *address, int64_t begin,
   return p;
 }
 
-static void copy_piece(job *j, int64_t piece, void copy(const image *, int64_t, int64_t, char *)) {
-  const parcel *p = (const parcel *)j;
+static void copy_piece(job *j, int64_t piece,
+                       void copy(const packed_tile *, int64_t, int64_t, char *)) {
+  const staged_chunk *p = (const staged_chunk *)j;
   const int64_t begin = p->begin + piece * p->piece;
-  copy(&p->image, begin, min64(begin + p->piece, p->end), p->staged + piece * p->piece);
+  copy(&p->packed_tile, begin, min64(begin + p->piece, p->end), p->staged + piece * p->piece);
 }
 
-static void pack_piece(job *j, int64_t piece) { copy_piece(j, piece, image_pack); }
-static void unpack_piece(job *j, int64_t piece) { copy_piece(j, piece, image_unpack); }
+static void pack_piece(job *j, int64_t piece) { copy_piece(j, piece, pack_range); }
+static void unpack_piece(job *j, int64_t piece) { copy_piece(j, piece, unpack_range); }
 
-static void post(lane l, parcel *p) {
-  crew_post(l, &p->job, l == LANE_IN ? pack_piece : unpack_piece,
+static void post(work_queue l, staged_chunk *p) {
+  pool_post(l, &p->job, l == QUEUE_PACK ? pack_piece : unpack_piece,
             ceil_div(p->end - p->begin, p->piece));
 }
 
 /* A single triangle that is large enough to repay several copies. */
-static bool crosses_in_strips(const image *im) {
+static bool crosses_in_strips(const packed_tile *im) {
   return im->host.shape != SHAPE_FULL && !im->zero_filled &&
          im->bytes == im->pitch * im->host.cols && im->bytes >= 2 * (int64_t)STRIP_BYTES;
 }
 
 /* Queues a parcel's copy over the link. Returns the bytes that cross. */
-static int64_t cross(device *d, const parcel *p, bool up) {
+static int64_t enqueue_copy(device *d, const staged_chunk *p, bool up) {
   void *queue = d->streams[up ? STREAM_UP : STREAM_DOWN].handle;
-  const image *im = &p->image;
+  const packed_tile *im = &p->packed_tile;
   if (!crosses_in_strips(im)) {
     const size_t bytes = (size_t)(p->end - p->begin);
     if (up)
@@ -123,75 +127,76 @@ static int64_t cross(device *d, const parcel *p, bool up) {
   return crossed;
 }
 
-int64_t staging_part(const staging *s, const image *im) {
+int64_t staging_part(const staging *s, const packed_tile *im) {
   return round_up(ceil_div(im->bytes, ceil_div(im->bytes, s->chunk)),
                   crosses_in_strips(im) ? im->pitch : RING_ALIGNMENT);
 }
 
-int64_t staging_upload(staging *s, const image *im, char *address) {
-  s->waiting[s->asked % STAGING_QUEUE].image = *im;
+int64_t staging_upload(staging *s, const packed_tile *im, char *address) {
+  s->waiting[s->asked % STAGING_QUEUE].packed_tile = *im;
   s->waiting[s->asked++ % STAGING_QUEUE].device = address;
-  s->parcels_asked += ceil_div(im->bytes, staging_part(s, im));
-  return s->up.first_mark + s->parcels_asked;
+  s->chunks_asked += ceil_div(im->bytes, staging_part(s, im));
+  return s->up.first_event + s->chunks_asked;
 }
 
-bool staging_download(staging *s, const image *im, char *address, int64_t begin, int64_t end,
-                      stream_role after, int64_t mark) {
-  const parcel *p = ring_take(&s->down, im, address, begin, end);
+bool staging_download(staging *s, const packed_tile *im, char *address, int64_t begin, int64_t end,
+                      stream_role after, int64_t event) {
+  const staged_chunk *p = ring_take(&s->down, im, address, begin, end);
   if (!p)
     return false;
-  device_await(s->device, STREAM_DOWN, after, mark);
-  s->bytes_down += cross(s->device, p, false);
-  device_mark(s->device, STREAM_DOWN);
+  device_await(s->device, STREAM_DOWN, after, event);
+  s->bytes_down += enqueue_copy(s->device, p, false);
+  device_record(s->device, STREAM_DOWN);
   return true;
 }
 
 static bool start_packing(staging *s) {
   if (s->cut == s->asked)
     return false;
-  const image *im = &s->waiting[s->cut % STAGING_QUEUE].image;
+  const packed_tile *im = &s->waiting[s->cut % STAGING_QUEUE].packed_tile;
   const int64_t end = min64(s->cut_bytes + staging_part(s, im), im->bytes);
-  parcel *p = ring_take(&s->up, im, s->waiting[s->cut % STAGING_QUEUE].device, s->cut_bytes, end);
+  staged_chunk *p =
+      ring_take(&s->up, im, s->waiting[s->cut % STAGING_QUEUE].device, s->cut_bytes, end);
   if (!p)
     return false;
-  post(LANE_IN, p);
+  post(QUEUE_PACK, p);
   s->cut += end == im->bytes;
   s->cut_bytes = end == im->bytes ? 0 : end;
   return true;
 }
 
 static bool send_packed(staging *s) {
-  parcel *p = parcel_at(&s->up, s->up.crossing);
+  staged_chunk *p = chunk_at(&s->up, s->up.crossing);
   if (s->up.crossing == s->up.begun || !job_is_done(&p->job))
     return false;
-  s->bytes_up += cross(s->device, p, true);
-  device_mark(s->device, STREAM_UP);
+  s->bytes_up += enqueue_copy(s->device, p, true);
+  device_record(s->device, STREAM_UP);
   s->up.crossing++;
   return true;
 }
 
 static bool ring_free(ring *r) {
-  r->tail = parcel_at(r, r->finished++)->ring_end;
+  r->tail = chunk_at(r, r->finished++)->ring_end;
   return true;
 }
 
 static bool free_sent(staging *s) {
   ring *r = &s->up;
   return r->finished < r->crossing &&
-         device_passed(s->device, STREAM_UP, r->first_mark + r->finished + 1) && ring_free(r);
+         device_completed(s->device, STREAM_UP, r->first_event + r->finished + 1) && ring_free(r);
 }
 
 static bool start_unpacking(staging *s) {
   ring *r = &s->down;
   if (r->crossing == r->begun ||
-      !device_passed(s->device, STREAM_DOWN, r->first_mark + r->crossing + 1))
+      !device_completed(s->device, STREAM_DOWN, r->first_event + r->crossing + 1))
     return false;
-  post(LANE_OUT, parcel_at(r, r->crossing++));
+  post(QUEUE_UNPACK, chunk_at(r, r->crossing++));
   return true;
 }
 
 static bool free_unpacked(ring *r) {
-  return r->finished < r->crossing && job_is_done(&parcel_at(r, r->finished)->job) && ring_free(r);
+  return r->finished < r->crossing && job_is_done(&chunk_at(r, r->finished)->job) && ring_free(r);
 }
 
 bool staging_advance(staging *s) {
@@ -207,9 +212,9 @@ bool staging_advance(staging *s) {
 
 void staging_end(staging *s) {
   for (int64_t i = s->up.crossing; i < s->up.begun; i++)
-    crew_finish(&parcel_at(&s->up, i)->job);
+    pool_finish(&chunk_at(&s->up, i)->job);
   while (s->down.finished < s->down.crossing) {
-    crew_finish(&parcel_at(&s->down, s->down.finished)->job);
+    pool_finish(&chunk_at(&s->down, s->down.finished)->job);
     ring_free(&s->down);
   }
 }

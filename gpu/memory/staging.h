@@ -8,35 +8,35 @@
 #include "gpu/backend/device.h"
 #include "gpu/memory/pack.h"
 
-enum { STAGING_QUEUE = STREAM_MARKS };
+enum { STAGING_QUEUE = STREAM_EVENTS };
 
 /* A range of an image, on its way through a ring. */
 typedef struct {
   job job;
-  image image;
+  packed_tile packed_tile;
   char *device, *staged;
   int64_t begin, end, piece;
   int64_t ring_end; /* the ring's position once this is freed */
-} parcel;
+} staged_chunk;
 
 /* Parcels pass each stage in order, so a count stands for each stage. */
 typedef struct {
   char *base;
   int64_t bytes, head, tail;
-  parcel parcels[STAGING_QUEUE];
+  staged_chunk chunks[STAGING_QUEUE];
   int64_t begun, crossing, finished;
-  int64_t first_mark; /* that of the stream before the first parcel */
+  int64_t first_event; /* that of the stream before the first parcel */
 } ring;
 
 typedef struct {
   device *device;
   int64_t chunk;
   struct {
-    image image;
+    packed_tile packed_tile;
     char *device;
   } waiting[STAGING_QUEUE];
   int64_t asked, cut, cut_bytes; /* tiles asked for, tiles cut into parcels, and part of the next */
-  int64_t parcels_asked;
+  int64_t chunks_asked;
   ring up, down;
   int64_t bytes_up, bytes_down; /* that crossed the link */
 } staging;
@@ -55,15 +55,15 @@ static inline bool staging_can_upload(const staging *s, int tiles) {
 }
 
 /* Asks for an upload. Returns the mark of STREAM_UP, not made yet, at which it will be complete. */
-int64_t staging_upload(staging *s, const image *im, char *address);
+int64_t staging_upload(staging *s, const packed_tile *im, char *address);
 
 /* The size of the even parts in which a large image is best moved. */
-int64_t staging_part(const staging *s, const image *im);
+int64_t staging_part(const staging *s, const packed_tile *im);
 
 /* Queues a download of [begin, end) for when a compute stream has passed `mark`. False if there is
  * no room yet. The caller's memory is not touched until all of that has arrived. */
-bool staging_download(staging *s, const image *im, char *address, int64_t begin, int64_t end,
-                      stream_role after, int64_t mark);
+bool staging_download(staging *s, const packed_tile *im, char *address, int64_t begin, int64_t end,
+                      stream_role after, int64_t event);
 
 static inline int64_t staging_arrived(const staging *s) { return s->down.crossing; }
 static inline int64_t staging_committed(const staging *s) { return s->down.finished; }

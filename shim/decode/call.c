@@ -44,11 +44,11 @@ bool call_scalar(const call *c, argument a, double complex *value) {
   if (!at)
     return false;
   const int64_t index = c->group * (is_real ? 1 : 2);
-  const double *twice = at;
-  const float *single = at;
+  const double *f64 = at;
+  const float *f32 = at;
   if (precision_is_double(s->precision))
-    *value = __builtin_complex(twice[index], is_real ? 0 : twice[index + 1]);
+    *value = __builtin_complex(f64[index], is_real ? 0 : f64[index + 1]);
   else
-    *value = __builtin_complex((double)single[index], is_real ? 0 : (double)single[index + 1]);
+    *value = __builtin_complex((double)f32[index], is_real ? 0 : (double)f32[index + 1]);
   return true;
 }

@@ -29,7 +29,7 @@ static inline void state_restore(thread_state state) {
 }
 
 /* The program's own arguments. Hidden lengths are copied whether or not the caller gave them. */
-abi_arguments forward_arguments(const call *c);
+dyncall_arguments forward_arguments(const call *c);
 
 /* Makes the call that the program made, in the program's state, and holds the state
  * that it leaves. */

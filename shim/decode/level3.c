@@ -70,7 +70,7 @@ int64_t decode_count(const call *c) {
 }
 
 /* Fills the views as the arguments name them: `a` is the shaped factor, whichever its side. */
-static void read_operands(decoder *d, op *o, bool right) {
+static void read_operands(decoder *d, blas_op *o, bool right) {
   const family f = d->call->signature->family;
   const bool hermitian = f == FAMILY_HEMM || f == FAMILY_HERK || f == FAMILY_HER2K;
   const shape symmetry = hermitian ? SHAPE_HERMITIAN : SHAPE_SYMMETRIC;
@@ -97,7 +97,7 @@ static void read_operands(decoder *d, op *o, bool right) {
     o->c = with_shape(d, o->c, f == FAMILY_GEMMT ? SHAPE_TRIANGULAR : symmetry);
 }
 
-argument decode_next(call *c, op *o) {
+argument decode_next(call *c, blas_op *o) {
   const family f = c->signature->family;
   decoder d = {.call = c};
   d.row_major = call_has(c, ARG_LAYOUT) && read_flag(&d, ARG_LAYOUT) == 0;

@@ -6,4 +6,4 @@
 int64_t decode_count(const call *c);
 
 /* Turns the call, or its next group, into an op. Returns the first bad argument, or ARG_NONE. */
-argument decode_next(call *c, op *o);
+argument decode_next(call *c, blas_op *o);

@@ -50,21 +50,21 @@ const char *offblas_status_text(offblas_status status) {
   return known ? texts[status] : "not a status of OffBLAS";
 }
 
-int64_t offblas_gpu_calls(void) { return tally_gpu_calls(); }
+int64_t offblas_gpu_calls(void) { return counters_gpu_calls(); }
 
 offblas_status offblas_measure_gpu(char letter, double *link, double *rate) {
   entry_initialise();
   const int p = fortran_flag(letter, "SDCZ");
-  return p >= 0 && gpu_measure_ceilings(p, link, rate) == GPU_OK ? OFFBLAS_SUCCESS : OFFBLAS_NO_GPU;
+  return p >= 0 && gpu_measure_peaks(p, link, rate) == GPU_OK ? OFFBLAS_SUCCESS : OFFBLAS_NO_GPU;
 }
 
 int offblas_intercept(void) { return hook_stay(); }
 
-int offblas_forget_calibration(void) { return cache_clear() ? 0 : -1; }
+int offblas_forget_calibration(void) { return store_clear() ? 0 : -1; }
 
 void offblas_keep_figures(void) {
-  options.keeps_figures = true;
-  shortcut_review_all();
+  settings.keeps_figures = true;
+  fast_path_review_all();
 }
 
 static size_t write_into(char *text, size_t size, void write(FILE *)) {

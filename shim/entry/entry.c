@@ -16,9 +16,9 @@
 _Static_assert((int)OFFBLAS_BAD_BATCH == (int)ARG_BATCH, "a status names an argument");
 
 static void configure(void) {
-  options_read();
-  gpu_configure(&options.gpu);
-  tally_start();
+  settings_read();
+  gpu_configure(&settings.gpu);
+  counters_start();
 }
 
 void entry_initialise(void) {
@@ -35,8 +35,8 @@ __attribute__((constructor)) static void load(void) {
 
 void entry_resolve(binding *b) {
   entry_initialise();
-  binding_resolve(b, *options.cpu_blas ? options.cpu_blas : NULL);
-  shortcut_open(b);
+  binding_resolve(b, *settings.cpu_blas ? settings.cpu_blas : NULL);
+  fast_path_open(b);
 }
 
 /* With nothing to pass a call to, there is no result to give. The loader ends a program in the same
@@ -76,6 +76,7 @@ void *entry_serve(binding *b, frame *f) {
   if (!served)
     give_up(b);
   if (bad)
-    provider_complain(b->provider, routine_names[c.signature->routine], c.signature->position[bad]);
+    provider_call_xerbla(b->provider, routine_names[c.signature->routine],
+                         c.signature->position[bad]);
   return NULL;
 }

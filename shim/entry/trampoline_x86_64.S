@@ -14,7 +14,7 @@ shim_trampoline:
 	.endr
 	mov	%r11, %rdi
 	lea	24(%rsp), %rsi
-	call	shortcut_take	/* leaves the vector registers alone */
+	call	fast_path_take	/* leaves the vector registers alone */
 	test	%rax, %rax
 	jz	2f
 1:	.cfi_remember_state

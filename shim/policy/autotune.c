@@ -15,7 +15,7 @@ static struct {
   estimate correction;
 } known[KNOWN];
 
-void close_call_earn(double seconds_saved) { allowance += share_of_savings * seconds_saved; }
+void autotune_earn(double seconds_saved) { allowance += share_of_savings * seconds_saved; }
 
 /* The middle of a size's class, on a scale with so many classes to a doubling. Providers change
  * method at powers of two, so no class spans one. */
@@ -24,13 +24,13 @@ static int64_t nearest(int64_t size, int steps) {
   return middle < 64 ? middle : (middle + 4) / 8 * 8;
 }
 
-static op nearest_trial(const op *o, const gpu_profile *gpu) {
+static blas_op nearest_trial(const blas_op *o, const gpu_profile *gpu) {
   const double limit =
       fmin(o->batch > 1 ? most_batch_bytes : most_bytes, gpu->bandwidth * longest_copy);
   const int steps = o->batch > 1 ? 1 : 2;
   int64_t m = nearest(op_m(o), steps), n = nearest(op_n(o), steps), k = nearest(op_k(o), steps);
   for (int64_t batch = o->batch > 1 ? nearest(o->batch, 1) : 1;;) {
-    const op trial = trial_resized(o, m, n, k, batch);
+    const blas_op trial = microbench_resized(o, m, n, k, batch);
     const int64_t longest = max64(m, max64(n, k));
     if (op_bytes_read(&trial) + op_bytes_written(&trial) <= limit)
       return trial;
@@ -45,11 +45,12 @@ static op nearest_trial(const op *o, const gpu_profile *gpu) {
 }
 
 /* Measured over modelled, or 0 if the trial is not affordable yet. */
-static estimate measure(const cpu_profile *cpu, const gpu_profile *gpu, const op *trial) {
+static estimate measure(const cpu_profile *cpu, const gpu_profile *gpu, const blas_op *trial) {
   const work_size w = model_op(trial, cpu->threads);
   const estimate modelled = {model_cpu(cpu, &w), model_gpu(gpu, &w)};
-  const double cost = fmax(RUNS * modelled.cpu, trial_least_seconds(true, trial, cpu->threads)) +
-                      RUNS * modelled.gpu + w.link_bytes / fill_rate;
+  const double cost =
+      fmax(RUNS * modelled.cpu, microbench_least_seconds(true, trial, cpu->threads)) +
+      RUNS * modelled.gpu + w.link_bytes / fill_rate;
   if (cost > allowance)
     return (estimate){0};
   allowance -= cost;
@@ -57,13 +58,13 @@ static estimate measure(const cpu_profile *cpu, const gpu_profile *gpu, const op
                     calibration_seconds(cpu, false, trial) / modelled.gpu};
 }
 
-estimate close_call_estimate(const cpu_profile *cpu, const gpu_profile *gpu, const op *o,
-                             const work_size *w) {
+estimate autotune_estimate(const cpu_profile *cpu, const gpu_profile *gpu, const blas_op *o,
+                           const work_size *w) {
   const estimate modelled = {model_cpu(cpu, w), model_gpu(gpu, w)};
   const double ratio = o->batch > 1 ? 4 * close_ratio : close_ratio;
   if (modelled.cpu > ratio * modelled.gpu || modelled.gpu > model_cpu_at_worst(cpu, w))
     return modelled;
-  const op trial = nearest_trial(o, gpu);
+  const blas_op trial = nearest_trial(o, gpu);
   const uint64_t key = calibration_shape(&trial) ^ cpu->key << 1;
   uint64_t place = (key >> 32) % KNOWN;
   for (int tries = 0; known[place].key && known[place].key != key && tries < 32; tries++)

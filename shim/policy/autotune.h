@@ -9,8 +9,8 @@ typedef struct {
 } estimate;
 
 /* The model's estimate, corrected by what was measured for the nearest shape. */
-estimate close_call_estimate(const cpu_profile *cpu, const gpu_profile *gpu, const op *o,
-                             const work_size *w);
+estimate autotune_estimate(const cpu_profile *cpu, const gpu_profile *gpu, const blas_op *o,
+                           const work_size *w);
 
 /* Part of what the GPU saves may be spent on such trials. */
-void close_call_earn(double seconds_saved);
+void autotune_earn(double seconds_saved);

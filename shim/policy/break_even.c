@@ -17,18 +17,18 @@ static double solver_savings, cpu_seconds_since_start;
 static bool repaid[LIBRARIES];
 
 static double saving_at(const cpu_profile *cpu, int threads, const work_size *w) {
-  const gpu_profile hoped = model_hoped_gpu(threads);
-  return fmax(0, model_cpu(cpu, w) - model_gpu(&hoped, w));
+  const gpu_profile optimistic = model_optimistic_gpu(threads);
+  return fmax(0, model_cpu(cpu, w) - model_gpu(&optimistic, w));
 }
 
 /* Returns this call's saving if the fullest calibration has been reached, or else 0. */
-static double account(const provider *p, int threads, int abreast, const work_size *w,
+static double account(const provider *p, int threads, int parallel_callers, const work_size *w,
                       const cpu_profile **cpu) {
   for (cpu_depth depth = DEPTH_NONE; depth <= DEPTH_FULL; depth++) {
     *cpu = depth ? calibration_cpu(p, threads, w->precision, depth)
                  : calibration_cpu_so_far(p, threads, w->precision);
     /* Calls abreast share their savings, but the first measurement is too cheap to put off. */
-    const double saving = saving_at(*cpu, threads, w) / (depth ? abreast : 1);
+    const double saving = saving_at(*cpu, threads, w) / (depth ? parallel_callers : 1);
     if (depth && !*cpu)
       return 0;
     if (*cpu && (*cpu)->depth > depth)
@@ -50,12 +50,12 @@ static bool is_known_to_lose(const cpu_profile *cpu, const work_size *w) {
          model_gpu(&last, w) > 2.5 * model_cpu(cpu, w);
 }
 
-bool startup_is_repaid(const provider *p, int threads, int abreast, const work_size *w,
+bool startup_is_repaid(const provider *p, int threads, int parallel_callers, const work_size *w,
                        gpu_library library) {
   static bool has_gone_over;
   const cpu_profile *cpu = calibration_cpu_so_far(p, threads, w->precision);
   if (!repaid[library] || !has_gone_over) {
-    const double saving = account(p, threads, abreast, w, &cpu);
+    const double saving = account(p, threads, parallel_callers, w, &cpu);
     if (!saving)
       return false;
     solver_savings += library == LIBRARY_SOLVER ? saving : 0;
@@ -65,11 +65,11 @@ bool startup_is_repaid(const provider *p, int threads, int abreast, const work_s
     repaid[LIBRARY_BLAS] |= begins && saving >= overlap - cpu_seconds_since_start;
     repaid[LIBRARY_SOLVER] |= repaid[LIBRARY_BLAS] && solver_savings >= prices[LIBRARY_SOLVER];
     if (!has_gone_over && begins && is_known_to_lose(cpu, w)) {
-      cpu_seconds_since_start += model_cpu(cpu, w) / abreast;
+      cpu_seconds_since_start += model_cpu(cpu, w) / parallel_callers;
       return false;
     }
     if (begins && !repaid[library]) {
-      cpu_seconds_since_start += model_cpu(cpu, w) / abreast;
+      cpu_seconds_since_start += model_cpu(cpu, w) / parallel_callers;
       gpu_start_early();
     }
   }

@@ -13,5 +13,5 @@ typedef enum { LIBRARY_BLAS, LIBRARY_SOLVER, LIBRARIES } gpu_library;
 
 /* Notes a call that a fast GPU might win, one of so many that the cores run abreast. Returns
  * whether calls may go to the GPU now. */
-bool startup_is_repaid(const provider *p, int threads, int abreast, const work_size *w,
+bool startup_is_repaid(const provider *p, int threads, int parallel_callers, const work_size *w,
                        gpu_library library);

@@ -36,14 +36,14 @@ static uint64_t provider_key(const provider *p, int threads, precision letter) {
   object blas = p->object;
   object_containing(&blas, p->routines[CPU_GEMM][letter]);
   stat(*blas.path ? blas.path : "/proc/self/exe", &file);
-  return cache_key("%ld %ld %d %d %.40s %.40s", file.st_size, file.st_mtime, threads,
+  return store_key("%ld %ld %d %d %.40s %.40s", file.st_size, file.st_mtime, threads,
                    provider_threads(p), variable("OPENBLAS_CORETYPE"),
                    variable("MKL_ENABLE_INSTRUCTIONS"));
 }
 
 static uint64_t settings_key(void) {
-  const gpu_settings *s = &options.gpu;
-  return cache_key("%d %d %d %d %ld %.200s %.200s", s->backend, s->kernels, s->device_count,
+  const gpu_settings *s = &settings.gpu;
+  return store_key("%d %d %d %d %ld %.200s %.200s", s->backend, s->kernels, s->device_count,
                    s->devices[0], s->memory_cap, variable("CUDA_VISIBLE_DEVICES"),
                    variable("HIP_VISIBLE_DEVICES"));
 }
@@ -52,13 +52,13 @@ static uint64_t settings_key(void) {
 static uint64_t gpu_key(void) {
   static uint64_t key;
   if (!key) {
-    key = cache_key("%s %ld", gpu_description(), options.gpu.memory_cap) >> 16 | 1;
-    cache_replace(settings_key(), (double)key);
+    key = store_key("%s %ld", gpu_description(), settings.gpu.memory_cap) >> 16 | 1;
+    store_replace(settings_key(), (double)key);
   }
   return key;
 }
 
-uint64_t calibration_shape(const op *o) {
+uint64_t calibration_shape(const blas_op *o) {
   const view *views[] = {&o->a, &o->b, &o->c};
   uint64_t flags = (uint64_t)o->kind * 8 + (uint64_t)o->precision * 2 + (o->beta != 0);
   for (int i = 0; i < 3; i++) {
@@ -73,15 +73,15 @@ uint64_t calibration_shape(const op *o) {
   return flags | 1;
 }
 
-static uint64_t trial_key(uint64_t side, int threads, const op *trial) {
-  return cache_key("%lx %d %lx", side, threads, calibration_shape(trial));
+static uint64_t microbench_key(uint64_t side, int threads, const blas_op *trial) {
+  return store_key("%lx %d %lx", side, threads, calibration_shape(trial));
 }
 
-double calibration_seconds(const cpu_profile *cpu, bool on_cpu, const op *trial) {
-  const uint64_t key = trial_key(on_cpu ? cpu->key : gpu_key(), cpu->threads, trial);
-  const double known = cache_read(key);
-  const double measured = known ? 0 : trial_run(cpu->provider, on_cpu, *trial, cpu->threads);
-  return measured ? cache_offer(key, measured) : known;
+double calibration_seconds(const cpu_profile *cpu, bool on_cpu, const blas_op *trial) {
+  const uint64_t key = microbench_key(on_cpu ? cpu->key : gpu_key(), cpu->threads, trial);
+  const double known = store_read(key);
+  const double measured = known ? 0 : microbench_run(cpu->provider, on_cpu, *trial, cpu->threads);
+  return measured ? store_offer(key, measured) : known;
 }
 
 const cpu_profile *calibration_cpu_so_far(const provider *p, int threads, precision letter) {
@@ -94,28 +94,28 @@ const cpu_profile *calibration_cpu_so_far(const provider *p, int threads, precis
 
 /* A product with almost nothing to multiply, which shows how fast a side moves so many bytes each
  * way. A GPU gets them in a factor, since it is not sent c. */
-static op streaming_trial(precision letter, int64_t bytes, bool on_cpu) {
+static blas_op streaming_trial(precision letter, int64_t bytes, bool on_cpu) {
   const int64_t elements = bytes / precision_size(letter);
-  return on_cpu ? trial_gemm(letter, 1000, elements / 1000, 16, 1)
-                : trial_gemm(letter, 60, elements / 60, 60, 0);
+  return on_cpu ? microbench_gemm(letter, 1000, elements / 1000, 16, 1)
+                : microbench_gemm(letter, 60, elements / 60, 60, 0);
 }
 
 static bool measure_cpu(cpu_profile *c) {
   double seconds = 0;
-  for (int64_t n = 64; c->rungs < (c->depth == DEPTH_FULL ? CPU_RUNGS : 1) && seconds < long_enough;
-       n *= 2) {
-    const op gemm = trial_gemm(c->precision, n, n, n, 0);
+  for (int64_t n = 64;
+       c->samples < (c->depth == DEPTH_FULL ? CPU_SAMPLES : 1) && seconds < long_enough; n *= 2) {
+    const blas_op gemm = microbench_gemm(c->precision, n, n, n, 0);
     seconds = calibration_seconds(c, true, &gemm);
-    c->flops[c->rungs] = op_flops(&gemm);
+    c->flops[c->samples] = op_flops(&gemm);
     /* A rung that is slower than the last one met a busy machine, which must not be remembered. */
-    seconds = c->rungs ? fmin(seconds, 8 * c->seconds[c->rungs - 1]) : seconds;
-    c->seconds[c->rungs++] = seconds;
+    seconds = c->samples ? fmin(seconds, 8 * c->seconds[c->samples - 1]) : seconds;
+    c->seconds[c->samples++] = seconds;
     if (!seconds)
       return false;
   }
-  const double rate = c->flops[c->rungs - 1] / seconds;
+  const double rate = c->flops[c->samples - 1] / seconds;
   if (c->depth == DEPTH_FULL) {
-    const op stream =
+    const blas_op stream =
         streaming_trial(c->precision, (int64_t)fmin(8e6, rate * long_enough / 4 + 1e5), true);
     seconds = calibration_seconds(c, true, &stream);
     c->bandwidth = (op_bytes_read(&stream) + op_bytes_written(&stream)) /
@@ -146,17 +146,17 @@ const cpu_profile *calibration_cpu(const provider *p, int threads, precision let
 static bool gpu_from(gpu_profile *out, uint64_t gpu, const cpu_profile *cpu, bool measure) {
   const int threads = cpu->threads;
   const precision letter = cpu->precision;
-  const op tiny = trial_gemm(letter, 32, 32, 32, 0),
-           stream = streaming_trial(letter, threads > 2 ? 16000000 : 8000000, false);
-  const uint64_t rate_key = cache_key("%lx rate %d", gpu, letter);
-  out->latency =
-      measure ? calibration_seconds(cpu, false, &tiny) : cache_read(trial_key(gpu, threads, &tiny));
+  const blas_op tiny = microbench_gemm(letter, 32, 32, 32, 0),
+                stream = streaming_trial(letter, threads > 2 ? 16000000 : 8000000, false);
+  const uint64_t rate_key = store_key("%lx rate %d", gpu, letter);
+  out->latency = measure ? calibration_seconds(cpu, false, &tiny)
+                         : store_read(microbench_key(gpu, threads, &tiny));
   const double seconds = measure ? calibration_seconds(cpu, false, &stream)
-                                 : cache_read(trial_key(gpu, threads, &stream));
+                                 : store_read(microbench_key(gpu, threads, &stream));
   double link;
-  out->rate = cache_read(rate_key);
-  if (!out->rate && measure && gpu_measure_ceilings(letter, &link, &out->rate) == GPU_OK)
-    out->rate = cache_offer(rate_key, out->rate);
+  out->rate = store_read(rate_key);
+  if (!out->rate && measure && gpu_measure_peaks(letter, &link, &out->rate) == GPU_OK)
+    out->rate = store_offer(rate_key, out->rate);
   out->bandwidth = (op_bytes_read(&stream) + op_bytes_written(&stream)) /
                    fmax(seconds - out->latency, seconds / 2);
   return out->latency > 0 && seconds > 0 && out->rate > 0;
@@ -175,6 +175,6 @@ bool calibration_gpu(gpu_profile *out, const cpu_profile *beside) {
 }
 
 bool calibration_last_gpu(gpu_profile *out, const cpu_profile *beside) {
-  const uint64_t gpu = (uint64_t)cache_read(settings_key());
+  const uint64_t gpu = (uint64_t)store_read(settings_key());
   return gpu && gpu_from(out, gpu, beside, false);
 }

@@ -21,7 +21,7 @@ bool calibration_gpu(gpu_profile *out, const cpu_profile *beside);
 bool calibration_last_gpu(gpu_profile *out, const cpu_profile *beside);
 
 /* The time of a trial op, on the provider or on the GPU beside it. 0 on failure. */
-double calibration_seconds(const cpu_profile *cpu, bool on_cpu, const op *trial);
+double calibration_seconds(const cpu_profile *cpu, bool on_cpu, const blas_op *trial);
 
 /* Equal for trial ops that are timed as one. */
-uint64_t calibration_shape(const op *trial);
+uint64_t calibration_shape(const blas_op *trial);

@@ -32,7 +32,7 @@ static uint64_t hash(uint64_t value, const void *bytes, size_t count) {
   return value;
 }
 
-uint64_t cache_key(const char *format, ...) {
+uint64_t store_key(const char *format, ...) {
   /* cpuid traps in a virtual machine, so it is asked once. */
   static _Atomic uint64_t machine;
   if (!machine) {
@@ -84,7 +84,7 @@ static double read_file(uint64_t key) {
              : 0;
 }
 
-double cache_read(uint64_t key) {
+double store_read(uint64_t key) {
   record *r = recall(key);
   const double value = r->key == key ? r->value : read_file(key);
   if (value)
@@ -125,14 +125,14 @@ static double store(uint64_t key, double value, bool replace) {
   return value;
 }
 
-double cache_offer(uint64_t key, double value) { return store(key, value, false); }
+double store_offer(uint64_t key, double value) { return store(key, value, false); }
 
-void cache_replace(uint64_t key, double value) {
-  if (cache_read(key) != value)
+void store_replace(uint64_t key, double value) {
+  if (store_read(key) != value)
     store(key, value, true);
 }
 
-bool cache_clear(void) {
+bool store_clear(void) {
   char path[PATH_MAX];
   if (!path_of(0, path))
     return true;

@@ -6,15 +6,15 @@
 #include <stdint.h>
 
 /* A key's hash. It also depends on this machine's processor and on our version. */
-__attribute__((format(printf, 1, 2))) uint64_t cache_key(const char *format, ...);
+__attribute__((format(printf, 1, 2))) uint64_t store_key(const char *format, ...);
 
 /* Values are positive. 0 means none. The caller serialises these. */
-double cache_read(uint64_t key);
+double store_read(uint64_t key);
 
 /* Stores a value unless another process has just done so, and returns the one that stands. */
-double cache_offer(uint64_t key, double value);
+double store_offer(uint64_t key, double value);
 
-void cache_replace(uint64_t key, double value);
+void store_replace(uint64_t key, double value);
 
 /* Removes our files. False, with errno set, if one stays. */
-bool cache_clear(void);
+bool store_clear(void);

@@ -8,13 +8,13 @@ static const double call_overhead = 1e-7, slowest_rate = 2e9, slowest_bandwidth 
 
 /* Between two rungs, time follows a power of the flops. Beyond the ends it is proportional. */
 static double gemm_seconds(const cpu_profile *c, double flops) {
-  int rung = 0;
-  while (rung + 1 < c->rungs && c->flops[rung + 1] <= flops)
-    rung++;
-  if (rung + 1 == c->rungs || flops <= c->flops[0])
-    return c->seconds[rung] * flops / c->flops[rung];
-  const double share = log(flops / c->flops[rung]) / log(c->flops[rung + 1] / c->flops[rung]);
-  return c->seconds[rung] * pow(c->seconds[rung + 1] / c->seconds[rung], share);
+  int sample = 0;
+  while (sample + 1 < c->samples && c->flops[sample + 1] <= flops)
+    sample++;
+  if (sample + 1 == c->samples || flops <= c->flops[0])
+    return c->seconds[sample] * flops / c->flops[sample];
+  const double share = log(flops / c->flops[sample]) / log(c->flops[sample + 1] / c->flops[sample]);
+  return c->seconds[sample] * pow(c->seconds[sample + 1] / c->seconds[sample], share);
 }
 
 double model_cpu(const cpu_profile *cpu, const work_size *w) {
@@ -47,12 +47,12 @@ double model_gpu(const gpu_profile *gpu, const work_size *w) {
          fmin(copying, computing) * (w->overlaps ? 0.3 : 1);
 }
 
-gpu_profile model_hoped_gpu(int threads) {
+gpu_profile model_optimistic_gpu(int threads) {
   return (gpu_profile){.latency = 4e-5, .bandwidth = fmin(7e9 * threads, 45e9), .rate = 40e12};
 }
 
-work_size model_op(const op *o, int threads) {
-  const op one = op_members(*o, 0, 1), sent = plan_device_part(*o);
+work_size model_op(const blas_op *o, int threads) {
+  const blas_op one = op_members(*o, 0, 1), sent = plan_device_part(*o);
   const double order = (double)op_k(o);
   work_size w = {.precision = o->precision,
                  .members = (double)o->batch,

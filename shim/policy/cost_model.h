@@ -4,7 +4,7 @@
 #include "core/ops/lapack_op.h"
 #include "fallback/provider/provider.h"
 
-enum { CPU_RUNGS = 5 };
+enum { CPU_SAMPLES = 5 };
 
 /* How much is known of a CPU. Each depth costs more to measure, and only lowers the estimates. */
 typedef enum { DEPTH_NONE, DEPTH_ONE_CORE, DEPTH_FULL } cpu_depth;
@@ -12,11 +12,11 @@ typedef enum { DEPTH_NONE, DEPTH_ONE_CORE, DEPTH_FULL } cpu_depth;
 typedef struct {
   const provider *provider;
   uint64_t serial, key;
-  int threads, rungs;
+  int threads, samples;
   precision precision;
   cpu_depth depth;
-  double flops[CPU_RUNGS],
-      seconds[CPU_RUNGS]; /* of square gemms, each twice the size of the last */
+  double flops[CPU_SAMPLES],
+      seconds[CPU_SAMPLES]; /* of square gemms, each twice the size of the last */
   double bandwidth;
 } cpu_profile;
 
@@ -36,7 +36,7 @@ typedef struct {
   bool overlaps;                           /* whether the GPU computes while it copies */
 } work_size;
 
-work_size model_op(const op *o, int threads);
+work_size model_op(const blas_op *o, int threads);
 work_size model_task(const task *t);
 
 /* With no profile, the slowest CPU that is likely. */
@@ -47,7 +47,7 @@ double model_gpu(const gpu_profile *gpu, const work_size *w);
 double model_cpu_at_worst(const cpu_profile *cpu, const work_size *w);
 
 /* A fast GPU, for decisions that are made before the real one is started. */
-gpu_profile model_hoped_gpu(int threads);
+gpu_profile model_optimistic_gpu(int threads);
 
 double model_task_flops(const task *t);
 double model_task_bytes(const task *t);

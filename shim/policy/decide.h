@@ -23,10 +23,10 @@ typedef struct {
   int threads;        /* that the GPU's pipeline may use */
   double cpu_seconds; /* the estimate, or 0 if there is none */
   int64_t booked;     /* nanoseconds of the GPU's time */
-  bool is_for_good;   /* the CPU is done with this op before any GPU could have answered */
+  bool always_cpu;    /* the CPU is done with this op before any GPU could have answered */
 } decision;
 
-decision decision_for_op(const provider *p, const op *o);
+decision decision_for_op(const provider *p, const blas_op *o);
 decision decision_for_task(const provider *p, const task *t);
 
 /* Follows each decision, once the GPU has done its part. */

@@ -23,9 +23,9 @@ static view resized(view v, int64_t height, int64_t width) {
 }
 
 /* Each `data` becomes the number of a matrix, so that views which were one matrix stay one. */
-op trial_resized(const op *like, int64_t m, int64_t n, int64_t k, int64_t batch) {
+blas_op microbench_resized(const blas_op *like, int64_t m, int64_t n, int64_t k, int64_t batch) {
   static char matrices[3];
-  op o = *like;
+  blas_op o = *like;
   o.a = resized(o.a, m, k);
   o.b = resized(o.b, k, n);
   o.c = resized(o.c, m, n);
@@ -44,11 +44,11 @@ op trial_resized(const op *like, int64_t m, int64_t n, int64_t k, int64_t batch)
   return o;
 }
 
-op trial_gemm(precision p, int64_t m, int64_t n, int64_t k, double beta) {
+blas_op microbench_gemm(precision p, int64_t m, int64_t n, int64_t k, double beta) {
   const uint8_t size = (uint8_t)precision_size(p);
-  const op gemm = {OP_PRODUCT,     p, 1, beta, {.size = size, .ld = 1}, {.size = size, .ld = 2},
-                   {.size = size}, 1};
-  return trial_resized(&gemm, m, n, k, 1);
+  const blas_op gemm = {
+      OP_PRODUCT, p, 1, beta, {.size = size, .ld = 1}, {.size = size, .ld = 2}, {.size = size}, 1};
+  return microbench_resized(&gemm, m, n, k, 1);
 }
 
 typedef struct {
@@ -67,7 +67,7 @@ static void fill(job *j, int64_t piece) {
     words[i] = 0x34a5c3d134b7e291U ^ (uint64_t)(i & 0xffff);
 }
 
-static bool furnish(op *o, scratch *s, int threads) {
+static bool allocate_scratch(blas_op *o, scratch *s, int threads) {
   view *views[] = {&o->c, &o->a, &o->b};
   const char *first = o->c.data;
   int64_t offsets[4] = {0};
@@ -91,22 +91,23 @@ static bool furnish(op *o, scratch *s, int threads) {
     return true;
   }
   madvise(s->memory, (size_t)s->bytes, MADV_HUGEPAGE);
-  crew_run(threads, LANE_IN, &s->job, fill, min64(ceil_div(s->bytes, FILL_PIECE), JOB_MOST_PIECES));
+  pool_run(threads, QUEUE_PACK, &s->job, fill,
+           min64(ceil_div(s->bytes, FILL_PIECE), JOB_MOST_PIECES));
   return true;
 }
 
 /* A provider's threads take some milliseconds to spread over the cores after they wake. */
-double trial_least_seconds(bool on_cpu, const op *o, int threads) {
+double microbench_least_seconds(bool on_cpu, const blas_op *o, int threads) {
   return on_cpu && threads > 1 && o->batch == 1 && op_m(o) * op_n(o) * op_k(o) > 64L * 64 * 64
              ? 8e-3
              : 5e-4;
 }
 
-double trial_run(const provider *p, bool on_cpu, op o, int threads) {
+double microbench_run(const provider *p, bool on_cpu, blas_op o, int threads) {
   scratch s;
-  if (!furnish(&o, &s, threads))
+  if (!allocate_scratch(&o, &s, threads))
     return 0;
-  const double enough = trial_least_seconds(on_cpu, &o, threads);
+  const double enough = microbench_least_seconds(on_cpu, &o, threads);
   gpu_outcome outcome = {.status = GPU_OK};
   double runs[MOST_RUNS], total = 0;
   int count = 0;

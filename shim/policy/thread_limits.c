@@ -72,7 +72,7 @@ int threads_cores(void) {
   pthread_once(&once, read_limits);
   cpu_set_t mask;
   const int64_t cores = sched_getaffinity(0, sizeof mask, &mask) ? online : CPU_COUNT(&mask);
-  const int64_t share = max64(1, min64(online, quota) / options.gpu.local_ranks);
+  const int64_t share = max64(1, min64(online, quota) / settings.gpu.local_ranks);
   return (int)min64(cores, share);
 }
 

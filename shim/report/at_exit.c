@@ -14,7 +14,7 @@
 
 /* The process whose report of some calls went into the file while we ran, or 0. */
 static int contemporary(FILE *file, const struct stat *status) {
-  const struct timespec since = tally_since(), written = status->st_mtim;
+  const struct timespec since = counters_since(), written = status->st_mtim;
   int pid;
   long gpu_calls, cpu_calls;
   if (written.tv_sec != since.tv_sec ? written.tv_sec < since.tv_sec
@@ -44,7 +44,7 @@ static bool write_file(const char *path) {
   if (!file)
     return false;
   struct stat status;
-  const tally total = tally_sum(-1, -1);
+  const counters total = counters_sum(-1, -1);
   flock(descriptor, LOCK_EX);
   const bool regular = !fstat(descriptor, &status) && S_ISREG(status.st_mode);
   const int other = regular ? contemporary(file, &status) : 0;
@@ -60,9 +60,9 @@ static bool write_file(const char *path) {
 __attribute__((destructor)) static void deliver(void) {
   char path[PATH_MAX], *text;
   size_t length;
-  if (!options.report.on)
+  if (!settings.report.on)
     return;
-  options_expand(&options.report, path);
+  settings_expand(&settings.report, path);
   if (*path && write_file(path))
     return;
   if (*path)

@@ -37,7 +37,7 @@ static void write_matrix(FILE *out, const signature *s, argument a, const view *
     fprintf(out, " --stride_%c %ld", letter, v->stride);
 }
 
-static void write_line(FILE *out, const signature *s, const op *o) {
+static void write_line(FILE *out, const signature *s, const blas_op *o) {
   const view *shaped = op_shaped_factor(o), *a = shaped ? shaped : &o->a;
   const uint8_t *has = s->position;
   write_name(out, s);
@@ -71,7 +71,7 @@ static void write_line(FILE *out, const signature *s, const op *o) {
 static void append(const char *line) {
   static _Atomic bool warned;
   char path[PATH_MAX];
-  options_expand(&options.log, path);
+  settings_expand(&settings.log, path);
   const int file =
       *path ? open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666) : STDERR_FILENO;
   if ((file < 0 || write(file, line, strlen(line)) < 0) && !atomic_exchange(&warned, true))
@@ -80,7 +80,7 @@ static void append(const char *line) {
     close(file);
 }
 
-void log_op(const signature *s, const op *o) {
+void log_op(const signature *s, const blas_op *o) {
   char line[1024];
   FILE *out = fmemopen(line, sizeof line, "w");
   if (!out)

@@ -4,42 +4,42 @@
 #include <pthread.h>
 #include <string.h>
 
-enum { FIELDS = sizeof(tally) / sizeof(int64_t) };
+enum { FIELDS = sizeof(counters) / sizeof(int64_t) };
 
 typedef union {
-  tally named;
+  counters named;
   int64_t fields[FIELDS];
-} counters;
+} counter_words;
 
-static counters table[ROUTINES][SIZE_CLASSES];
+static counter_words table[ROUTINES][SIZE_CLASSES];
 static _Atomic int64_t gpu_calls;
 static struct timespec since;
 
 /* A child reports its own calls. */
 static void forget(void) {
-  if (options.keeps_figures)
+  if (settings.keeps_figures)
     memset(table, 0, sizeof table);
   gpu_calls = 0;
 }
 
-void tally_start(void) {
+void counters_start(void) {
   clock_gettime(CLOCK_REALTIME, &since);
   pthread_atfork(NULL, NULL, forget);
 }
 
-struct timespec tally_since(void) { return since; }
+struct timespec counters_since(void) { return since; }
 
-int tally_class_floor(int size_class) { return size_class ? 16 << 2 * size_class : 0; }
+int counters_class_floor(int size_class) { return size_class ? 16 << 2 * size_class : 0; }
 
-void tally_add(const tally_entry *entry) {
+void counters_add(const call_record *entry) {
   if (entry->on_gpu)
     gpu_calls++;
-  if (!options.keeps_figures)
+  if (!settings.keeps_figures)
     return;
   int size_class = SIZE_CLASSES - 1;
-  for (double n; n = tally_class_floor(size_class), entry->flops < 2 * n * n * n;)
+  for (double n; n = counters_class_floor(size_class), entry->flops < 2 * n * n * n;)
     size_class--;
-  counters one = {0};
+  counter_words one = {0};
   one.named.calls[entry->on_gpu] = 1;
   one.named.nanoseconds[entry->on_gpu] = entry->nanoseconds;
   one.named.bytes[entry->on_gpu] = entry->on_gpu ? entry->link_bytes : (int64_t)entry->bytes;
@@ -52,10 +52,10 @@ void tally_add(const tally_entry *entry) {
                          __ATOMIC_RELAXED);
 }
 
-int64_t tally_gpu_calls(void) { return gpu_calls; }
+int64_t counters_gpu_calls(void) { return gpu_calls; }
 
-tally tally_sum(int routine, int size_class) {
-  counters sum = {0};
+counters counters_sum(int routine, int size_class) {
+  counter_words sum = {0};
   for (int r = 0; r < ROUTINES; r++)
     for (int c = 0; c < SIZE_CLASSES && (routine < 0 || routine == r); c++)
       for (int i = 0; i < FIELDS && (size_class < 0 || size_class == c); i++)

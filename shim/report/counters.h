@@ -14,22 +14,22 @@ typedef struct {
   bool on_gpu;
   double flops, bytes, cpu_seconds;
   int64_t link_bytes, nanoseconds;
-} tally_entry;
+} call_record;
 
 /* Bytes are those referenced on the CPU, and those that crossed the link on the GPU. */
 typedef struct {
   int64_t calls[2], nanoseconds[2], bytes[2], nanoseconds_saved, reasons[REASONS];
-} tally;
+} counters;
 
-void tally_start(void);
-void tally_add(const tally_entry *entry);
-int64_t tally_gpu_calls(void);
+void counters_start(void);
+void counters_add(const call_record *entry);
+int64_t counters_gpu_calls(void);
 
 /* The sum over routines and size classes, where -1 stands for all. */
-tally tally_sum(int routine, int size_class);
+counters counters_sum(int routine, int size_class);
 
 /* A class holds calls from this n of a square gemm with as many operations. */
-int tally_class_floor(int size_class);
+int counters_class_floor(int size_class);
 
 /* When this process, or the one that forked it, loaded us. */
-struct timespec tally_since(void);
+struct timespec counters_since(void);

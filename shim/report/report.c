@@ -26,14 +26,14 @@ static const char nothing_seen[] =
     "no call was intercepted. The program may do no matrix-matrix work, may have its BLAS linked "
     "statically or under private names, or may do that work in another process";
 
-static bool is_empty(const tally *t) { return !t->calls[ON_CPU] && !t->calls[ON_GPU]; }
+static bool is_empty(const counters *t) { return !t->calls[ON_CPU] && !t->calls[ON_GPU]; }
 
 static const char *class_name(char text[32], int size_class) {
   if (size_class + 1 < SIZE_CLASSES)
-    snprintf(text, 32, "%d-%d", tally_class_floor(size_class),
-             tally_class_floor(size_class + 1) - 1);
+    snprintf(text, 32, "%d-%d", counters_class_floor(size_class),
+             counters_class_floor(size_class + 1) - 1);
   else
-    snprintf(text, 32, "%d+", tally_class_floor(size_class));
+    snprintf(text, 32, "%d+", counters_class_floor(size_class));
   return text;
 }
 
@@ -47,7 +47,7 @@ static const char *decimal(char text[32], int64_t value, int64_t unit, int place
   return text;
 }
 
-static void table_row(FILE *out, const char *routine, const char *size, const tally *t) {
+static void table_row(FILE *out, const char *routine, const char *size, const counters *t) {
   char text[2][32];
   fprintf(out, "%-20s %-9s", routine, size);
   for (int side = ON_GPU; side >= ON_CPU; side--)
@@ -65,7 +65,7 @@ static void table_row(FILE *out, const char *routine, const char *size, const ta
 }
 
 void report_table(FILE *out) {
-  const tally total = tally_sum(-1, -1);
+  const counters total = counters_sum(-1, -1);
   fprintf(out, "offblas: %s (pid %d): ", program_invocation_short_name, getpid());
   if (is_empty(&total)) {
     fprintf(out, "%s\n", nothing_seen);
@@ -82,7 +82,7 @@ void report_table(FILE *out) {
   for (int routine = 0; routine < ROUTINES; routine++)
     for (int size_class = 0; size_class < SIZE_CLASSES; size_class++) {
       char size[32];
-      const tally t = tally_sum(routine, size_class);
+      const counters t = counters_sum(routine, size_class);
       if (!is_empty(&t))
         table_row(out, routine_names[routine], class_name(size, size_class), &t);
     }
@@ -100,7 +100,7 @@ static void json_text(FILE *out, const char *key, const char *text) {
   fputs("\",", out);
 }
 
-static void json_figures(FILE *out, const tally *t) {
+static void json_figures(FILE *out, const counters *t) {
   char text[32];
   for (int side = ON_GPU; side >= ON_CPU; side--) {
     const char *name = side == ON_GPU ? "gpu" : "cpu";
@@ -116,14 +116,14 @@ static void json_figures(FILE *out, const tally *t) {
 }
 
 /* Begins a member of an object. The caller closes it. */
-static void json_tally(FILE *out, int *written, int depth, const char *key, const tally *t) {
+static void json_tally(FILE *out, int *written, int depth, const char *key, const counters *t) {
   fprintf(out, "%s\n%*s\"%s\": {\"gpu_calls\": %ld, \"cpu_calls\": %ld,", (*written)++ ? "," : "",
           depth, "", key, t->calls[ON_GPU], t->calls[ON_CPU]);
   json_figures(out, t);
 }
 
 void report_json(FILE *out) {
-  const tally total = tally_sum(-1, -1);
+  const counters total = counters_sum(-1, -1);
   fprintf(out, REPORT_JSON_HEAD, getpid(), total.calls[ON_GPU], total.calls[ON_CPU]);
   json_text(out, "program", program_invocation_short_name);
   json_text(out, "gpu", gpu_description());
@@ -133,14 +133,14 @@ void report_json(FILE *out) {
   json_figures(out, &total);
   fputs(",\n \"routines\": {", out);
   for (int routine = 0, routines = 0; routine < ROUTINES; routine++) {
-    const tally sum = tally_sum(routine, -1);
+    const counters sum = counters_sum(routine, -1);
     if (is_empty(&sum))
       continue;
     json_tally(out, &routines, 2, routine_names[routine], &sum);
     fputs(", \"sizes\": {", out);
     for (int size_class = 0, sizes = 0; size_class < SIZE_CLASSES; size_class++) {
       char size[32];
-      const tally t = tally_sum(routine, size_class);
+      const counters t = counters_sum(routine, size_class);
       if (!is_empty(&t)) {
         json_tally(out, &sizes, 4, class_name(size, size_class), &t);
         fputc('}', out);

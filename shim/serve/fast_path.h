@@ -6,14 +6,14 @@
 
 /* The trampoline's first call. Returns the function to pass the call on to, or NULL for "look
  * closer". */
-void *shortcut_take(const binding *b, const uint64_t *words);
+void *fast_path_take(const binding *b, const uint64_t *words);
 
 /* Readies the shortcut of a binding that is resolved. */
-void shortcut_open(binding *b);
+void fast_path_open(binding *b);
 
 /* Follows a change in whether small calls are to be counted. */
-void shortcut_review_all(void);
+void fast_path_review_all(void);
 
 /* Lets calls through whose sizes are each at most those of `c`, in place of any lesser such call.
  */
-void shortcut_widen(binding *b, const call *c);
+void fast_path_extend(binding *b, const call *c);

@@ -28,11 +28,11 @@ static double query_workspace(const binding *b, const call *c) {
   if (!call_has(c, ARG_LWORK))
     return 0;
   const int64_t query = -1;
-  abi_arguments arguments = forward_arguments(c);
+  dyncall_arguments arguments = forward_arguments(c);
   for (int i = 0; i < 3; i++)
     if (call_has(c, lengths[i]))
       arguments.words[c->signature->position[lengths[i]] - 1] = (uintptr_t)&query;
-  abi_call(b->real, &arguments);
+  dyncall(b->real, &arguments);
   const void *best = (const void *)call_word(c, ARG_WORK);
   return precision_is_double(c->signature->precision) ? *(const double *)best
                                                       : *(const float *)best;
@@ -64,7 +64,7 @@ static void write_integers(const call *c, const task *t, bool has_new_pivots) {
 typedef struct {
   const task *task;
   int threads;
-  tally_entry *entry;
+  call_record *entry;
   gpu_status status;
 } attempt;
 
@@ -88,7 +88,7 @@ static void solve_widened(const provider *p, attempt *a) {
 }
 
 static gpu_status try_gpu(const binding *b, const call *c, task *t, int threads,
-                          tally_entry *entry) {
+                          call_record *entry) {
   const bool has_new_pivots = t->kind == TASK_GETRF || t->kind == TASK_GESV;
   t->pivots = calloc((size_t)min64(t->a.rows, t->a.cols), sizeof(int32_t));
   attempt a = {t, threads, entry, t->pivots ? GPU_UNSUITED : GPU_NO_MEMORY};
@@ -117,12 +117,12 @@ bool serve_lapack(const binding *b, const call *c, thread_state *state) {
       !has_workspace(c, &t) &&
       (t.kind != TASK_SVD || (double)call_integer(c, ARG_LWORK) < query_workspace(b, c));
   const int64_t began = clock_nanoseconds();
-  tally_entry entry = {.routine = c->signature->routine,
+  call_record entry = {.routine = c->signature->routine,
                        .reason = GPU_UNSUITED,
                        .flops = model_task_flops(&t),
                        .bytes = model_task_bytes(&t)};
   if (is_short || standing == TASK_IS_PARTIAL) { /* the provider may yet call its error handler */
-    tally_add(&entry);
+    counters_add(&entry);
     return false;
   }
   cpu_is_inside = true;
@@ -143,6 +143,6 @@ bool serve_lapack(const binding *b, const call *c, thread_state *state) {
   }
   cpu_is_inside = false;
   entry.nanoseconds = clock_nanoseconds() - began;
-  tally_add(&entry);
+  counters_add(&entry);
   return true;
 }

@@ -13,7 +13,7 @@
 #include <stdlib.h>
 
 /* Gives the op to the GPU if it should have it. Returns whether the op is done. */
-static bool try_gpu(const provider *p, const op *o, decision d, tally_entry *entry) {
+static bool try_gpu(const provider *p, const blas_op *o, decision d, call_record *entry) {
   gpu_outcome outcome = {.status = GPU_OK};
   if (d.reason == REASON_NONE)
     borrow_run_gpu(p, o, d.threads, &outcome);
@@ -36,15 +36,15 @@ static bool try_gpu(const provider *p, const op *o, decision d, tally_entry *ent
 
 /* Serves valid ops. What stays on the CPU goes to the very function that was called,
  * if all does. Returns the decision on the last op. */
-static decision serve_ops(const binding *b, const call *c, op *ops, int64_t count, bool whole_call,
-                          bool is_small, thread_state *state) {
-  const int64_t began = options.keeps_figures ? clock_nanoseconds() : 0;
-  tally_entry entry = {.routine = c->signature->routine, .reason = REASON_TRIVIAL};
+static decision serve_ops(const binding *b, const call *c, blas_op *ops, int64_t count,
+                          bool whole_call, bool is_small, thread_state *state) {
+  const int64_t began = settings.keeps_figures ? clock_nanoseconds() : 0;
+  call_record entry = {.routine = c->signature->routine, .reason = REASON_TRIVIAL};
   int64_t left = 0;
   decision d = {0};
   cpu_is_inside = true;
-  for (const op *o = ops; o < ops + count; o++) {
-    if (options.log.on)
+  for (const blas_op *o = ops; o < ops + count; o++) {
+    if (settings.log.on)
       log_op(c->signature, o);
     d = is_small && !op_is_trivial(o) ? (decision){.reason = REASON_TOO_SMALL}
                                       : decision_for_op(b->provider, o);
@@ -56,18 +56,18 @@ static decision serve_ops(const binding *b, const call *c, op *ops, int64_t coun
   else if (left)
     cpu_run(b->provider, ops, left, left > 1 || ops->batch > 1 ? threads_allowed(b->provider) : 1);
   cpu_is_inside = false;
-  entry.nanoseconds = options.keeps_figures ? clock_nanoseconds() - began : 0;
-  tally_add(&entry);
+  entry.nanoseconds = settings.keeps_figures ? clock_nanoseconds() - began : 0;
+  counters_add(&entry);
   return d;
 }
 
 bool serve_level3(binding *b, const call *c, thread_state *state, argument *fault) {
   verdict *last = verdict_for(b, c);
   const bool is_small = verdict_use(last);
-  if (is_small && !options.keeps_figures && !options.log.on)
+  if (is_small && !settings.keeps_figures && !settings.log.on)
     return false;
   const int64_t count = decode_count(c);
-  op one, *ops = count > 1 ? calloc((size_t)count, sizeof(op)) : &one;
+  blas_op one, *ops = count > 1 ? calloc((size_t)count, sizeof(blas_op)) : &one;
   argument bad = count < 0 ? ARG_GROUP_COUNT : ARG_NONE;
   call reading = *c;
   for (int64_t i = 0; i < count && !bad; i++)
@@ -76,8 +76,8 @@ bool serve_level3(binding *b, const call *c, thread_state *state, argument *faul
       !bad && ops ? serve_ops(b, c, ops, count, true, is_small, state) : (decision){0};
   if (last && !is_small && d.reason == REASON_TOO_SMALL)
     verdict_renew(last);
-  if (last && d.is_for_good)
-    shortcut_widen(b, c);
+  if (last && d.always_cpu)
+    fast_path_extend(b, c);
   /* Out of memory: a group at a time. */
   for (reading = *c; !bad && !ops && reading.group < count;) {
     decode_next(&reading, &one);

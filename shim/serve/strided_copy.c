@@ -25,7 +25,7 @@ static _Atomic bool lapack_is_on_gpu;
 static _Thread_local struct {
   uintptr_t next_row; /* 0 after LAPACK, when any row may begin one */
   int threads;        /* 0 until they have been chosen */
-  pool *pool;
+  openblas_pool *pool;
 } run;
 
 void serve_copy_note_lapack(bool on_gpu) {

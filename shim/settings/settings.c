@@ -7,14 +7,14 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-options_table options;
+settings_table settings;
 
-typedef struct option {
+typedef struct setting {
   const char *name;
-  bool (*parse)(const struct option *self, const char *text);
+  bool (*parse)(const struct setting *self, const char *text);
   void *target;
   const char *choices; /* for the complaint; parse_choice also reads it */
-} option;
+} setting;
 
 /* The index of `text` in a list such as "auto, gpu, cpu", or -1. */
 static int index_in(const char *list, const char *text) {
@@ -27,19 +27,19 @@ static int index_in(const char *list, const char *text) {
   return -1;
 }
 
-static bool parse_choice(const option *self, const char *text) {
+static bool parse_choice(const setting *self, const char *text) {
   const int index = index_in(self->choices, text);
   if (index >= 0)
     *(int *)self->target = index;
   return index >= 0;
 }
 
-static bool parse_text(const option *self, const char *text) {
+static bool parse_text(const setting *self, const char *text) {
   return snprintf(self->target, PATH_MAX, "%s", text) > 0;
 }
 
 /* The path is made absolute now, since the program may change its folder before we write. */
-static bool parse_destination(const option *self, const char *text) {
+static bool parse_destination(const setting *self, const char *text) {
   destination *d = self->target;
   char folder[PATH_MAX] = "";
   if (index_in("0, no, off, false", text) >= 0)
@@ -55,7 +55,7 @@ static bool parse_destination(const option *self, const char *text) {
 }
 
 /* Not strtod, which follows the program's locale. */
-static bool parse_size(const option *self, const char *text) {
+static bool parse_size(const setting *self, const char *text) {
   static const char *const units[] = {"b", "k, kb, kib", "m, mb, mib", "g, gb, gib", "t, tb, tib"};
   double bytes = 0, place = 1;
   for (; isdigit((unsigned char)*text); text++)
@@ -73,7 +73,7 @@ static bool parse_size(const option *self, const char *text) {
   return true;
 }
 
-static bool parse_devices(const option *self, const char *text) {
+static bool parse_devices(const setting *self, const char *text) {
   gpu_settings *gpu = self->target;
   int count = strcasecmp(text, "all") ? 0 : -1;
   for (char *end; count >= 0 && *text; text = end + strspn(end, ",; \t")) {
@@ -86,16 +86,16 @@ static bool parse_devices(const option *self, const char *text) {
   return true;
 }
 
-static const option table[] = {
-    {"OFFBLAS_MODE", parse_choice, &options.mode, "auto, gpu, cpu"},
-    {"OFFBLAS_REPORT", parse_destination, &options.report, "0, 1, a file's path"},
-    {"OFFBLAS_LOG", parse_destination, &options.log, "0, 1, a file's path"},
-    {"OFFBLAS_BACKEND", parse_choice, &options.gpu.backend, "auto, cuda, hip"},
-    {"OFFBLAS_KERNELS", parse_choice, &options.gpu.kernels, "auto, vendor, builtin"},
-    {"OFFBLAS_DEVICES", parse_devices, &options.gpu, "all, or up to 16 numbers such as 0,2"},
-    {"OFFBLAS_DEVICE_MEMORY", parse_size, &options.gpu.memory_cap,
+static const setting table[] = {
+    {"OFFBLAS_MODE", parse_choice, &settings.mode, "auto, gpu, cpu"},
+    {"OFFBLAS_REPORT", parse_destination, &settings.report, "0, 1, a file's path"},
+    {"OFFBLAS_LOG", parse_destination, &settings.log, "0, 1, a file's path"},
+    {"OFFBLAS_BACKEND", parse_choice, &settings.gpu.backend, "auto, cuda, hip"},
+    {"OFFBLAS_KERNELS", parse_choice, &settings.gpu.kernels, "auto, vendor, builtin"},
+    {"OFFBLAS_DEVICES", parse_devices, &settings.gpu, "all, or up to 16 numbers such as 0,2"},
+    {"OFFBLAS_DEVICE_MEMORY", parse_size, &settings.gpu.memory_cap,
      "a size from 64K, such as 512M or 4G"},
-    {"OFFBLAS_CPU_BLAS", parse_text, options.cpu_blas, "a library"},
+    {"OFFBLAS_CPU_BLAS", parse_text, settings.cpu_blas, "a library"},
 };
 
 enum { OPTIONS = sizeof table / sizeof *table };
@@ -116,7 +116,7 @@ static void read_entry(const char *entry) {
   const char *equals = strchr(entry, '=');
   char value[PATH_MAX], names[256] = "", *end = names;
   const bool fits = clean(value, equals ? equals + 1 : "");
-  for (const option *o = table; o < table + OPTIONS; o++) {
+  for (const setting *o = table; o < table + OPTIONS; o++) {
     if (!strncasecmp(entry, o->name, (size_t)length) && !o->name[length]) {
       if (*value && !(fits && o->parse(o, value)))
         fprintf(stderr, "offblas: %s=%.*s is ignored. Choices: %s\n", o->name,
@@ -147,15 +147,15 @@ static void read_mpi_ranks(gpu_settings *gpu) {
   }
 }
 
-void options_read(void) {
-  read_mpi_ranks(&options.gpu);
+void settings_read(void) {
+  read_mpi_ranks(&settings.gpu);
   for (char **entry = getauxval(AT_SECURE) ? NULL : environ; entry && *entry; entry++)
     if (!strncasecmp(*entry, "OFFBLAS_", strlen("OFFBLAS_")))
       read_entry(*entry);
-  options.keeps_figures = options.report.on;
+  settings.keeps_figures = settings.report.on;
 }
 
-void options_expand(const destination *d, char path[PATH_MAX]) {
+void settings_expand(const destination *d, char path[PATH_MAX]) {
   char *to = path;
   for (const char *from = d->path; *from && to < path + PATH_MAX - 16; from++)
     if (from[0] == '%' && from[1] == 'p') {

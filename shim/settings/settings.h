@@ -19,12 +19,12 @@ typedef struct {
   _Atomic bool keeps_figures;
   char cpu_blas[PATH_MAX];
   gpu_settings gpu;
-} options_table;
+} settings_table;
 
-extern options_table options;
+extern settings_table settings;
 
 /* Fills `options`. Each mistake gets one line on stderr, and the default applies. */
-void options_read(void);
+void settings_read(void);
 
 /* The destination's path for this process. */
-void options_expand(const destination *d, char path[PATH_MAX]);
+void settings_expand(const destination *d, char path[PATH_MAX]);

@@ -36,7 +36,7 @@ static char diag_of(const blas_handle *h, int value) { return letter(h, value, "
 static char side_of(const blas_handle *h, int value) { return letter(h, value, "LR", "LR", 141); }
 
 static void run_member(product *p, char *a, const char *b, char *c) {
-  abi_arguments call = {0};
+  dyncall_arguments call = {0};
   uint64_t *word = call.words;
   const bool triangular = p->family == 't' || p->family == 's';
   for (int j = 0; p->family == 't' && b != c && j < p->n; j++)
@@ -58,9 +58,9 @@ static void run_member(product *p, char *a, const char *b, char *c) {
   for (size_t i = 0; i < sizeof rest / sizeof *rest; i++)
     if (rest[i])
       *word++ = (uintptr_t)rest[i];
-  while (word < call.words + ABI_WORDS)
+  while (word < call.words + DYNCALL_WORDS)
     *word++ = 1;
-  abi_call(p->function, &call);
+  dyncall(p->function, &call);
   for (int64_t i = 0; p->coarse && i < (int64_t)p->m * p->n; i++)
     ((uint32_t *)c)[i % p->m + i / p->m * p->ld[2]] &= ~0x1fffU; /* the ten bits of TF32 */
 }

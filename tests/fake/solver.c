@@ -28,7 +28,7 @@ static void run_solve(task *t) {
   int64_t length = 8 * n * n + 100 * n, info = 0;
   char *work[3] = {malloc((size_t)length * 16), malloc((size_t)length * 8),
                    malloc((size_t)length * 4)};
-  abi_arguments call = {0};
+  dyncall_arguments call = {0};
   int words = 0;
   for (const char *letter = s->routine.lapack; *letter; letter++) {
     const bool is_complex = s->routine.size != s->routine.real_size;
@@ -43,9 +43,9 @@ static void run_solve(task *t) {
                           : strchr("ABUVpv", *letter) ? (uintptr_t)address(s, *letter)
                                                       : (uintptr_t)&s->value[(int)*letter];
   }
-  while (words < ABI_WORDS)
+  while (words < DYNCALL_WORDS)
     call.words[words++] = 1;
-  abi_call(s->routine.function, &call);
+  dyncall(s->routine.function, &call);
   REQUIRE((int)info >= 0);
   if (address(s, 'i'))
     *(int *)address(s, 'i') = (int)info;

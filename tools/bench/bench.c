@@ -21,7 +21,7 @@ typedef struct {
 
 /* The larger of the time to cross the link and the time to compute on resident data. */
 static double floor_of(bench_request *r, limits *l, const problem *p) {
-  if (!l->has_ceilings && contestant_ceilings(r->contestants, p->precision, &l->link, &l->rate))
+  if (!l->has_ceilings && under_test_ceilings(r->libraries, p->precision, &l->link, &l->rate))
     fprintf(stderr, "floor for %c: link %.1f GB/s, resident gemm %.1f TFLOP/s\n", p->precision,
             l->link * 1e-9, l->rate * 1e-12);
   l->has_ceilings = true;
@@ -36,7 +36,7 @@ static double cpu_bound(bench_request *r, limits *l, const problem *p) {
     gemm.precision = p->precision;
     gemm.n = problem_is_complex(p) ? 1024 : 1536;
     problem_complete(&gemm);
-    const timing t = contestant_time(&r->contestants[CPU_SIDE], &gemm, &r->method, 0.1);
+    const timing t = under_test_time(&r->libraries[CPU_SIDE], &gemm, &r->method, 0.1);
     l->cpu_peak = t.seconds > 0 ? 1.5 * problem_flops(&gemm) / t.seconds : INFINITY;
     l->has_cpu_peak = true;
   }
@@ -56,26 +56,28 @@ static int column_of(results *table, const char *label) {
  */
 static bool run_row(bench_request *r, results *table, limits *l, const problem *p, timing *best) {
   bool right = true;
-  for (int i = 0; i < r->contestant_count; i++) {
-    timing *so_far = &best[column_of(table, r->contestants[i].label)];
-    double patience = so_far->ending == TIMED ? 1.15 * so_far->seconds : INFINITY;
-    timing t = {.ending = CUT_SHORT};
-    if (r->decisions && i == CPU_SIDE && best[GPU_SIDE].ending == TIMED && best[GPU_SIDE].on_gpu) {
-      patience = 1.5 * best[GPU_SIDE].seconds;
+  for (int i = 0; i < r->under_test_count; i++) {
+    timing *so_far = &best[column_of(table, r->libraries[i].label)];
+    double timeout = so_far->result_kind == TIMED ? 1.15 * so_far->seconds : INFINITY;
+    timing t = {.result_kind = CUT_SHORT};
+    if (r->decisions && i == CPU_SIDE && best[GPU_SIDE].result_kind == TIMED &&
+        best[GPU_SIDE].on_gpu) {
+      timeout = 1.5 * best[GPU_SIDE].seconds;
       t.seconds = cpu_bound(r, l, p);
     }
     if (r->decisions && i == GPU_SIDE && best->on_gpu && best->seconds > long_call)
       t = best[0];
-    else if (t.seconds <= patience)
-      t = contestant_time(&r->contestants[i], p, &r->method, patience);
-    if (t.ending == NO_LIBRARY)
-      command_fail("%s could not be loaded", r->contestants[i].path);
-    if (r->contestants[i].nvblas_tile &&
-        (i + 1 == r->contestant_count || !r->contestants[i + 1].nvblas_tile))
+    else if (t.seconds <= timeout)
+      t = under_test_time(&r->libraries[i], p, &r->method, timeout);
+    if (t.result_kind == NO_LIBRARY)
+      command_fail("%s could not be loaded", r->libraries[i].path);
+    if (r->libraries[i].nvblas_tile &&
+        (i + 1 == r->under_test_count || !r->libraries[i + 1].nvblas_tile))
       usleep(150000); /* for a while after NVBLAS's turn, the next library runs at half speed */
-    right &= t.ending < WRONG;
-    if (so_far->ending < WRONG &&
-        (t.ending >= WRONG || so_far->ending == LACKS_ROUTINE || t.seconds < so_far->seconds))
+    right &= t.result_kind < WRONG;
+    if (so_far->result_kind < WRONG &&
+        (t.result_kind >= WRONG || so_far->result_kind == LACKS_ROUTINE ||
+         t.seconds < so_far->seconds))
       *so_far = t;
   }
   return right;
@@ -90,8 +92,8 @@ int command_bench(int count, char **arguments) {
   static bench_request r;
   bench_request_read(&r, count, arguments);
   results table = {.csv = r.csv, .decisions = r.decisions};
-  for (int i = 0; i < r.contestant_count; i++)
-    column_of(&table, r.contestants[i].label);
+  for (int i = 0; i < r.under_test_count; i++)
+    column_of(&table, r.libraries[i].label);
   limits known[4] = {0};
   const bool shows_progress = isatty(STDERR_FILENO);
   bool right = true;
@@ -99,9 +101,9 @@ int command_bench(int count, char **arguments) {
     const problem *p = &r.workload.problems[i];
     limits *l = &known[problem_is_double(p) + 2 * problem_is_complex(p)];
     const double floor = floor_of(&r, l, p);
-    timing best[MOST_CONTESTANTS];
-    for (int column = 0; column < MOST_CONTESTANTS; column++)
-      best[column] = (timing){.ending = LACKS_ROUTINE};
+    timing best[MOST_LIBRARIES];
+    for (int column = 0; column < MOST_LIBRARIES; column++)
+      best[column] = (timing){.result_kind = LACKS_ROUTINE};
     if (shows_progress)
       fprintf(stderr, "timing %zu of %zu\r", i + 1, r.workload.count);
     int rounds = 0;
@@ -116,7 +118,7 @@ int command_bench(int count, char **arguments) {
     results_add(&table, p, best, floor);
   }
   results_end(&table);
-  for (int i = 0; i < r.contestant_count; i++)
-    contestant_dismiss(&r.contestants[i]);
+  for (int i = 0; i < r.under_test_count; i++)
+    under_test_dismiss(&r.libraries[i]);
   return right ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -21,7 +21,7 @@ static const double least_timed_seconds = 0.01, needs_no_warming = 0.04, most_wa
 typedef struct {
   problem problem; /* with no routine, a request for the ceilings of its precision */
   method method;
-  double patience;
+  double timeout;
 } request;
 
 typedef struct {
@@ -85,25 +85,25 @@ static timing time_problem(const request *r, bool loop) {
   operands x = {.problem = &r->problem, .seed = ++seed};
   invocation v;
   if (!place(&x, &r->method))
-    return (timing){.ending = CRASHED};
+    return (timing){.result_kind = CRASHED};
   if (!invocation_prepare(&v, library, &x, loop))
-    return (timing){.ending = LACKS_ROUTINE};
+    return (timing){.result_kind = LACKS_ROUTINE};
   operands_fill(&x);
   double runs[MOST_RUNS], total = 0;
   timing t = {0};
   t.seconds = run_once(&v, &r->method, &t.on_gpu);
   const bool is_enough =
       r->method.repeats == 1 && !may_calibrate() && !t.on_gpu && t.seconds > needs_no_warming;
-  t.ending = operands_error(&x) > 1 ? WRONG : TIMED;
+  t.result_kind = operands_error(&x) > 1 ? WRONG : TIMED;
   int count = 0;
   /* Repeating in place would drive the values out of range. */
   const int most =
       r->problem.in_place || cabs(r->problem.beta) > 1 || r->problem.alpha != 1 ? 25 : MOST_RUNS;
-  while (t.ending == TIMED && !is_enough &&
+  while (t.result_kind == TIMED && !is_enough &&
          (count < r->method.repeats || (total < least_timed_seconds && count < most))) {
     total += runs[count++] = run_once(&v, &r->method, &t.on_gpu);
-    if (count == 1 && count < r->method.repeats && fmin(t.seconds, runs[0]) > r->patience)
-      t.ending = CUT_SHORT;
+    if (count == 1 && count < r->method.repeats && fmin(t.seconds, runs[0]) > r->timeout)
+      t.result_kind = CUT_SHORT;
   }
   qsort(runs, (size_t)count, sizeof *runs, clock_shorter_first);
   t.seconds = count ? (runs[count / 2] + runs[(count - 1) / 2]) / 2 : t.seconds;
@@ -120,7 +120,7 @@ static bool measure_gpu(char precision, reply *out) {
  * calibration out of what it then saves. So this puts it in the state of a program under way. */
 static void warm_up(void) {
   const char *mode = getenv("OFFBLAS_MODE");
-  request r = {.problem = problem_blank(), .method = {.repeats = 1}, .patience = INFINITY};
+  request r = {.problem = problem_blank(), .method = {.repeats = 1}, .timeout = INFINITY};
   if (!gpu_calls || (mode && !strcasecmp(mode, "cpu")) || !measure_gpu('s', &(reply){0}))
     return;
   problem_set(&r.problem, "routine", "sgemm");
@@ -135,7 +135,7 @@ static void warm_up(void) {
     time_problem(&r, false);
 }
 
-static void configure_nvblas(const contestant *c) {
+static void configure_nvblas(const library_under_test *c) {
   const int file = memfd_create("nvblas.conf", 0);
   char path[32];
   dprintf(file,
@@ -146,7 +146,7 @@ static void configure_nvblas(const contestant *c) {
   setenv("NVBLAS_CONFIG_FILE", path, 1);
 }
 
-static void serve(const contestant *c, int socket) {
+static void serve(const library_under_test *c, int socket) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   dup2(STDERR_FILENO, STDOUT_FILENO); /* a library's chatter must not land in the table */
   for (int i = 0; i < c->setting_count; i++)
@@ -159,18 +159,18 @@ static void serve(const contestant *c, int socket) {
   gpu_calls = library ? dlsym(library, "offblas_gpu_calls") : NULL;
   warm_up();
   for (request r; recv(socket, &r, sizeof r, 0) == sizeof r;) {
-    reply out = {.timing = {.ending = NO_LIBRARY}};
+    reply out = {.timing = {.result_kind = NO_LIBRARY}};
     if (library && r.problem.routine)
       out.timing = time_problem(&r, c->loop);
     else if (library && measure_gpu(r.problem.precision, &out))
-      out.timing.ending = TIMED;
+      out.timing.result_kind = TIMED;
     send(socket, &out, sizeof out, MSG_NOSIGNAL);
   }
   _exit(0);
 }
 
-static reply ask(contestant *c, const request *r) {
-  reply out = {.timing = {.ending = CRASHED}};
+static reply ask(library_under_test *c, const request *r) {
+  reply out = {.timing = {.result_kind = CRASHED}};
   int pair[2];
   if (!c->process) {
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair))
@@ -186,22 +186,22 @@ static reply ask(contestant *c, const request *r) {
       recv(c->socket, &out, sizeof out, 0) == sizeof out)
     kill(c->process, SIGSTOP);
   else
-    contestant_dismiss(c);
+    under_test_dismiss(c);
   return out;
 }
 
-timing contestant_time(contestant *c, const problem *p, const method *how, double patience) {
-  return ask(c, &(request){*p, *how, patience}).timing;
+timing under_test_time(library_under_test *c, const problem *p, const method *how, double timeout) {
+  return ask(c, &(request){*p, *how, timeout}).timing;
 }
 
-bool contestant_ceilings(contestant *c, char precision, double *link, double *rate) {
+bool under_test_ceilings(library_under_test *c, char precision, double *link, double *rate) {
   const reply out = ask(c, &(request){.problem = {.precision = precision}});
   *link = out.link;
   *rate = out.rate;
-  return out.timing.ending == TIMED;
+  return out.timing.result_kind == TIMED;
 }
 
-void contestant_dismiss(contestant *c) {
+void under_test_dismiss(library_under_test *c) {
   if (c->process > 0) {
     kill(c->process, SIGKILL);
     waitpid(c->process, NULL, 0);

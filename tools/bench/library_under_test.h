@@ -23,20 +23,20 @@ typedef struct {
   const char *nvblas_cpu;
   pid_t process;
   int socket;
-} contestant;
+} library_under_test;
 
-typedef enum { TIMED, CUT_SHORT, LACKS_ROUTINE, WRONG, CRASHED, NO_LIBRARY } ending;
+typedef enum { TIMED, CUT_SHORT, LACKS_ROUTINE, WRONG, CRASHED, NO_LIBRARY } result_kind;
 
 typedef struct {
-  ending ending;
+  result_kind result_kind;
   double seconds; /* the median; or, when cut short, the one run or a bound from below */
   bool on_gpu;
 } timing;
 
-/* Times a problem, but gives up after one call that takes longer than `patience` seconds. */
-timing contestant_time(contestant *c, const problem *p, const method *how, double patience);
+/* Times a problem, but gives up after one call that takes longer than `timeout` seconds. */
+timing under_test_time(library_under_test *c, const problem *p, const method *how, double timeout);
 
 /* The GPU's limits, if the library is OffBLAS and has one. */
-bool contestant_ceilings(contestant *c, char precision, double *link, double *rate);
+bool under_test_ceilings(library_under_test *c, char precision, double *link, double *rate);
 
-void contestant_dismiss(contestant *c);
+void under_test_dismiss(library_under_test *c);

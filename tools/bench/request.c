@@ -46,17 +46,17 @@ typedef struct {
   int size_count;
 } reading;
 
-static contestant *enter(bench_request *r, const char *label, const char *path) {
-  if (r->contestant_count == MOST_CONTESTANTS)
-    command_fail("at most %d libraries can be timed", MOST_CONTESTANTS);
-  r->contestants[r->contestant_count] = (contestant){.label = label, .path = path};
-  return &r->contestants[r->contestant_count++];
+static library_under_test *enter(bench_request *r, const char *label, const char *path) {
+  if (r->under_test_count == MOST_LIBRARIES)
+    command_fail("at most %d libraries can be timed", MOST_LIBRARIES);
+  r->libraries[r->under_test_count] = (library_under_test){.label = label, .path = path};
+  return &r->libraries[r->under_test_count++];
 }
 
 static void enter_described(bench_request *r, char *text) {
   char *path = strsep(&text, ","), *label = strchr(path, '=') ? strsep(&path, "=") : basename(path);
-  contestant *c = enter(r, label, strcmp(path, "offblas") ? path : command_library());
-  if (!*path || !strcmp(label, r->contestants[0].label))
+  library_under_test *c = enter(r, label, strcmp(path, "offblas") ? path : command_library());
+  if (!*path || !strcmp(label, r->libraries[0].label))
     command_fail("--against needs a library, and a label other than offblas");
   for (char *item; (item = strsep(&text, ","));)
     if (!strcmp(item, "loop"))
@@ -71,7 +71,7 @@ static void enter_described(bench_request *r, char *text) {
 static void enter_nvblas(bench_request *r, const char *path) {
   const char *cpu = getenv("OFFBLAS_CPU_BLAS");
   for (int tile = 2048; tile <= 8192; tile *= 2) {
-    contestant *c = enter(r, "nvblas", path);
+    library_under_test *c = enter(r, "nvblas", path);
     c->nvblas_tile = tile;
     c->nvblas_cpu = cpu ? cpu : "libopenblas.so.0";
   }
@@ -82,11 +82,11 @@ static void enter_forced_sides(bench_request *r) {
   static char gpu[] = "OFFBLAS_MODE=gpu", cpu[] = "OFFBLAS_MODE=cpu";
   enter(r, "", "");
   enter(r, "", "");
-  memmove(&r->contestants[3], &r->contestants[1],
-          (size_t)(r->contestant_count - 3) * sizeof(contestant));
-  r->contestants[1] = (contestant){
+  memmove(&r->libraries[3], &r->libraries[1],
+          (size_t)(r->under_test_count - 3) * sizeof(library_under_test));
+  r->libraries[1] = (library_under_test){
       .label = "gpu", .path = command_library(), .settings = {gpu}, .setting_count = 1};
-  r->contestants[2] = (contestant){
+  r->libraries[2] = (library_under_test){
       .label = "cpu", .path = command_library(), .settings = {cpu}, .setting_count = 1};
 }
 
@@ -216,7 +216,7 @@ void bench_request_read(bench_request *r, int count, char **arguments) {
   if (r->decisions)
     enter_forced_sides(r);
   r->workload.memory =
-      command_free_memory() / r->contestant_count; /* each keeps its own operands */
+      command_free_memory() / r->under_test_count; /* each keeps its own operands */
   if (!add_problems(&in))
     command_fail("%s", r->workload.complaint);
 }

@@ -6,8 +6,8 @@
 
 typedef struct {
   workload workload;
-  contestant contestants[MOST_CONTESTANTS];
-  int contestant_count;
+  library_under_test libraries[MOST_LIBRARIES];
+  int under_test_count;
   method method;
   bool csv, decisions;
 } bench_request;

@@ -65,16 +65,18 @@ void results_begin(const results *r) {
   end_row();
 }
 
-static bool is_measured(const timing *t) { return t->ending == TIMED || t->ending == CUT_SHORT; }
+static bool is_measured(const timing *t) {
+  return t->result_kind == TIMED || t->result_kind == CUT_SHORT;
+}
 
 static void time_cell(const results *r, int column, const timing *t) {
-  static const char *const endings[] = {
+  static const char *const labels[] = {
       [LACKS_ROUTINE] = "", [WRONG] = "WRONG", [CRASHED] = "CRASHED", [NO_LIBRARY] = "NO LIBRARY"};
   if (is_measured(t))
-    cell(r, width_of(r, column), "%s%.*f", t->ending == CUT_SHORT && !r->csv ? "~" : "",
+    cell(r, width_of(r, column), "%s%.*f", t->result_kind == CUT_SHORT && !r->csv ? "~" : "",
          r->csv ? 5 : 3, t->seconds * 1e3);
   else
-    cell(r, width_of(r, column), "%s", endings[t->ending]);
+    cell(r, width_of(r, column), "%s", labels[t->result_kind]);
 }
 
 static void number_cell(const results *r, int width, int places, double value) {

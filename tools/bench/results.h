@@ -3,7 +3,7 @@
 
 #include "tools/bench/library_under_test.h"
 
-enum { MOST_CONTESTANTS = 64 };
+enum { MOST_LIBRARIES = 64 };
 
 /* A ratio, over the rows where it is known. */
 typedef struct {
@@ -14,10 +14,10 @@ typedef struct {
 typedef struct {
   bool csv;
   bool decisions; /* columns 1 and 2 are OffBLAS held to the GPU and to the CPU */
-  const char *labels[MOST_CONTESTANTS];
+  const char *labels[MOST_LIBRARIES];
   int columns; /* the first is OffBLAS */
-  spread ratios[MOST_CONTESTANTS], over_floor, over_best, choice;
-  double totals[MOST_CONTESTANTS][2]; /* seconds times calls: theirs and ours, over the same rows */
+  spread ratios[MOST_LIBRARIES], over_floor, over_best, choice;
+  double totals[MOST_LIBRARIES][2]; /* seconds times calls: theirs and ours, over the same rows */
 } results;
 
 void results_begin(const results *r);

@@ -64,10 +64,10 @@ int command_info(int count, char **arguments) {
                  "Usage: offblas info [PROGRAM]\n"
                  "Says what was found and what is missing, the sizes from which the GPU wins, and\n"
                  "whether a program's BLAS can be reached.\n");
-  const char *verdict = count ? program_verdict(*arguments) : NULL;
+  const char *finding = count ? program_inspect(*arguments) : NULL;
   command_describe(command_open_library());
-  if (verdict)
-    printf("%s: %s\n", *arguments, verdict);
+  if (finding)
+    printf("%s: %s\n", *arguments, finding);
   return EXIT_SUCCESS;
 }
 

@@ -67,7 +67,7 @@ static void find_gemm(int file, const Elf64_Ehdr *header, bool *imports, bool *d
   }
 }
 
-static const char *verdict_on(int file) {
+static const char *inspect_file(int file) {
   static const char *const unsure = "its BLAS can be reached if it is a shared library, as those "
                                     "of Python, R, Octave and Julia are. "
                                     "offblas run --report shows whether it was";
@@ -93,11 +93,11 @@ static const char *verdict_on(int file) {
   return imports ? "its BLAS can be reached" : unsure;
 }
 
-const char *program_verdict(const char *name) {
+const char *program_inspect(const char *name) {
   const int file = open_program(name);
   if (file < 0)
     command_fail("%s: %s", name, strerror(errno));
-  const char *verdict = verdict_on(file);
+  const char *finding = inspect_file(file);
   close(file);
-  return verdict;
+  return finding;
 }

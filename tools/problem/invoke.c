@@ -155,7 +155,7 @@ bool invocation_prepare(invocation *v, void *library, const operands *x, bool lo
     put_integer(v, 1, v->fortran);
   if (v->batching != SINGLE)
     put_integer(v, p.batch, by_reference(v));
-  while (v->words < ABI_WORDS)
+  while (v->words < DYNCALL_WORDS)
     put_word(v, 1); /* Fortran's hidden lengths */
   return true;
 }
@@ -168,7 +168,7 @@ int invocation_run(invocation *v) {
       if (v->matrix_words[matrix])
         v->arguments.words[v->matrix_words[matrix]] =
             (uintptr_t)member_of(v->operands, matrix, member);
-    status |= abi_call(v->function, &v->arguments);
+    status |= dyncall(v->function, &v->arguments);
   }
   return v->extension ? status : 0;
 }

@@ -10,8 +10,8 @@ typedef struct {
   batching batching; /* of that function, which is called in a loop if it takes no batch */
   bool fortran, is_64, extension;
   void **lists;
-  abi_arguments arguments;
-  int64_t cells[ABI_WORDS];
+  dyncall_arguments arguments;
+  int64_t cells[DYNCALL_WORDS];
   double scalars[2][2];
   int words, matrix_words[MATRICES];
 } invocation;

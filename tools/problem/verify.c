@@ -176,9 +176,9 @@ typedef struct {
   bool by_window; /* where the threads are */
   double worst;
   pthread_mutex_t lock;
-} verdict;
+} check;
 
-static double window_error(const verdict *v, int64_t number) {
+static double window_error(const check *v, int64_t number) {
   const problem *p = v->operands->problem;
   formula f = {.problem = p,
                .i = number % v->down * v->window,
@@ -205,7 +205,7 @@ static double window_error(const verdict *v, int64_t number) {
 }
 
 static void check_windows(int64_t begin, int64_t end, void *data) {
-  verdict *v = data;
+  check *v = data;
   double worst = 0;
   for (int64_t number = begin; number < end; number++)
     worst = fmax(worst, window_error(v, number));
@@ -228,8 +228,8 @@ double operands_error(const operands *x) {
     checked.problem = &plain;
   }
   const int64_t window = p->routine->c == GENERAL ? WINDOW : p->n + 1;
-  verdict v = {&checked, window, (p->m + window - 1) / window, (p->n + window - 1) / window,
-               .lock = PTHREAD_MUTEX_INITIALIZER};
+  check v = {&checked, window, (p->m + window - 1) / window, (p->n + window - 1) / window,
+             .lock = PTHREAD_MUTEX_INITIALIZER};
   const int64_t windows = v.down * v.across * p->batch;
   v.by_window = windows >= 32;
   parallel_for(windows, v.by_window ? problem_bytes(p) : 0, check_windows, &v);
