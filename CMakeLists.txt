@@ -16,16 +16,16 @@ add_compile_definitions(_GNU_SOURCE OFFBLAS_VERSION="${PROJECT_VERSION}")
 include_directories(${PROJECT_SOURCE_DIR})
 
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
-set(ENTRIES ${GENERATED}/entry_counts.h ${GENERATED}/entries.c ${GENERATED}/thunks.s)
+set(ENTRIES ${GENERATED}/entry_counts.h ${GENERATED}/arguments.h ${GENERATED}/entries.c ${GENERATED}/thunks.s)
 add_custom_command(
-  OUTPUT ${ENTRIES} ${GENERATED}/exports.map ${GENERATED}/offblas.f90
+  OUTPUT ${ENTRIES} ${GENERATED}/exports.map ${GENERATED}/offblas.f90 ${GENERATED}/keep.s ${GENERATED}/link_stub.s
   COMMAND Python3::Interpreter tools/generate_entries.py . ${GENERATED}
   DEPENDS tools/generate_entries.py shim/tables/routines.txt shim/tables/spellings.txt shim/tables/forwarded.txt shim/include/offblas.h
           fortran/offblas.f90.in
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
 include(gpu/kernels/kernels.cmake)
-file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS core/*.c shim/*.c shim/*.S gpu/*.c fallback/*.c)
+file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS core/*.c core/*.S shim/*.c shim/*.S gpu/*.c fallback/*.c)
 list(FILTER SOURCES EXCLUDE REGEX system_libraries)
 add_library(core OBJECT ${SOURCES} ${ENTRIES} ${KERNEL_SOURCES})
 target_include_directories(core PRIVATE ${GENERATED})
@@ -36,9 +36,10 @@ foreach(width "" 64)
   target_compile_definitions(offblas${width} PRIVATE WIDTH="${width}")
   target_include_directories(offblas${width} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/shim/include>)
   target_link_libraries(offblas${width} PRIVATE m)
-  # Thunks and threads outlive any dlclose, so the library is never unloaded.
-  target_link_options(offblas${width} PRIVATE
-    LINKER:--version-script=${GENERATED}/exports.map LINKER:-z,nodelete LINKER:-z,now)
+  # Thunks and threads outlive any dlclose, so the library is never unloaded. It is also a program,
+  # the server, which clients know by its build id.
+  target_link_options(offblas${width} PRIVATE -l:Scrt1.o LINKER:-e,_start LINKER:--build-id
+    LINKER:--version-script=${GENERATED}/exports.map LINKER:-z,nodelete LINKER:-z,now LINKER:-z,defs)
   set_target_properties(offblas${width} PROPERTIES SOVERSION 0)
 endforeach()
 

@@ -6,11 +6,13 @@ add_library(fake MODULE ${FAKE_SOURCES})
 target_link_libraries(fake PRIVATE ${STATIC_OPENBLAS} -l:libgfortran.so.5 m)
 target_link_options(fake PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,defs)
 
-foreach(precision RANGE 3)
-  add_library(kernels${precision} OBJECT fake/kernels/on_cpu.c)
-  target_compile_definitions(kernels${precision} PRIVATE PRECISION=${precision})
-  target_compile_options(kernels${precision} PRIVATE -O3)
-  target_link_libraries(fake PRIVATE kernels${precision})
+foreach(module IN LISTS KERNEL_MODULES)
+  string(REGEX MATCH "(.*)_(.)" unused ${module})
+  add_library(${module} OBJECT fake/kernels/on_cpu.c)
+  target_compile_definitions(${module} PRIVATE
+    SOURCE_FILE="gpu/kernels/${CMAKE_MATCH_1}.hip" PRECISION=${CMAKE_MATCH_2})
+  target_compile_options(${module} PRIVATE -O3 -fno-math-errno)
+  target_link_libraries(fake PRIVATE ${module})
 endforeach()
 
 # Makes a folder in which one library stands under each of a vendor's names.
@@ -29,5 +31,3 @@ stand_in(hip-on-cuda libhip-on-cuda.so ${AMD_NAMES})
 
 # On a machine with an NVIDIA GPU, this stands in for AMD's libraries.
 add_library(hip-on-cuda MODULE hip_on_cuda.c)
-add_dependencies(hip-on-cuda offblas)
-target_compile_definitions(hip-on-cuda PRIVATE KERNELS="${GENERATED}/kernels")

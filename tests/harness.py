@@ -1,11 +1,15 @@
 """Runs programs under the built library, on the fake GPU or, with TEST_GPU=real, a real one."""
 
+import contextlib
+import ctypes
 import json
+import mmap
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,13 +35,54 @@ def needs_debian_programs():
         pytest.skip("this GPU machine lacks the programs that tools/check installs")
 
 
+class Statistics(ctypes.Structure):
+    """The fake's figures and controls, as tests/fake/fake.h has them."""
+
+    NUMBERS = """allocation fail fail_from kill hang wrong starts calls results bytes_up bytes_down
+        pinned most_pinned most_device allocations builtin_launches solver_calls"""
+    _fields_ = (
+        *((name, ctypes.c_int64) for name in NUMBERS.split()),
+        ("used", ctypes.c_int64 * 8),
+        ("launches", ctypes.c_int64 * 8),
+        ("violation", ctypes.c_char * 256),
+    )
+
+    def __getitem__(self, name):
+        return getattr(self, name)
+
+
+def fake_gpu():
+    """For a script under test, once its server has started: the fake's live controls."""
+    with Path(os.environ["FAKE_GPU_STATS"]).open("r+b") as file:
+        return Statistics.from_buffer(mmap.mmap(file.fileno(), 0))
+
+
+def servers_in(folder):
+    """The servers that were started with this XDG_RUNTIME_DIR."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if (process / "cmdline").read_bytes().startswith(b"offblas serve\0") and (
+                f"XDG_RUNTIME_DIR={folder}\0".encode() in (process / "environ").read_bytes()
+            ):
+                found.append(int(process.name))
+    return found
+
+
+def eventually(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()) and time.monotonic() < deadline:
+        time.sleep(0.005)
+    return result
+
+
 @dataclass
 class Outcome:
     status: int
     stdout: str
     stderr: str
     report: dict
-    fake: dict
+    fake: Statistics
 
     def offloaded(self, routine):
         return self.report["routines"].get(routine, {}).get("gpu_calls", 0)
@@ -47,30 +92,45 @@ def read_json(path):
     return json.loads(path.read_text()) if path.exists() else None
 
 
-def run(*command, gpu="cuda", mode="gpu", preload=True, check=True, stdin="", cwd=None, **settings):
+def environment(folder, gpu="cuda", mode="gpu", preload=True, **settings):
     """`gpu` is a vendor, or None for a machine without one. A setting of None unsets it."""
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith("OFFBLAS_")}
+    variables = {
+        **inherited,
+        "OFFBLAS_MODE": mode,
+        "OFFBLAS_REPORT": folder / "report.json",
+        "OFFBLAS_LINGER": 0,
+        "FAKE_GPU_STATS": folder / "fake",
+        "XDG_CACHE_HOME": folder,
+        "XDG_RUNTIME_DIR": folder,
+        "PYTHONPATH": os.pathsep.join(filter(None, [str(TESTS), inherited.get("PYTHONPATH")])),
+        "LD_PRELOAD": LIBRARY if preload else None,
+        "CUDA_VISIBLE_DEVICES": inherited.get("CUDA_VISIBLE_DEVICES") if gpu else "",
+        **settings,
+    }
+    paths = [settings.get("LD_LIBRARY_PATH")]
+    if gpu and not (REAL_GPU and gpu == "cuda"):
+        paths.append(BUILD / "tests" / ("hip-on-cuda" if REAL_GPU else gpu))
+    paths.append(inherited.get("LD_LIBRARY_PATH"))
+    variables["LD_LIBRARY_PATH"] = ":".join(str(path) for path in paths if path) or None
+    return {k: str(v) for k, v in variables.items() if v is not None}
+
+
+def read_fake(folder):
+    path = folder / "fake"
+    data = path.read_bytes() if path.exists() else b""
+    figures = Statistics.from_buffer_copy(data.ljust(ctypes.sizeof(Statistics), b"\0"))
+    assert not figures.violation
+    return figures
+
+
+def run(*command, check=True, stdin="", cwd=None, **options):
+    """Runs a command in that environment, with a server of its own, which must end with it."""
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith("OFFBLAS_")}
-        environment = {
-            **inherited,
-            "OFFBLAS_MODE": mode,
-            "OFFBLAS_REPORT": folder / "report.json",
-            "FAKE_GPU_STATS": folder / "fake.json",
-            "XDG_CACHE_HOME": folder,
-            "LD_PRELOAD": LIBRARY if preload else None,
-            "CUDA_VISIBLE_DEVICES": inherited.get("CUDA_VISIBLE_DEVICES") if gpu else "",
-            **settings,
-        }
-        paths = [settings.get("LD_LIBRARY_PATH")]
-        if gpu and not (REAL_GPU and gpu == "cuda"):
-            vendor = BUILD / "tests" / ("hip-on-cuda" if REAL_GPU else gpu)
-            paths.append(vendor)
-        paths.append(inherited.get("LD_LIBRARY_PATH"))
-        environment["LD_LIBRARY_PATH"] = ":".join(str(path) for path in paths if path) or None
         done = subprocess.run(
             [str(word) for word in command],
-            env={k: str(v) for k, v in environment.items() if v is not None},
+            env=environment(folder, **options),
             input=stdin,
             capture_output=True,
             text=True,
@@ -79,9 +139,10 @@ def run(*command, gpu="cuda", mode="gpu", preload=True, check=True, stdin="", cw
             timeout=600,
             check=False,
         )
+        assert eventually(lambda: not servers_in(folder))
+        fake = read_fake(folder)
         assert not check or done.returncode == 0, f"{done.returncode}\n{done.stdout}{done.stderr}"
-        figures = [read_json(folder / name) for name in ("report.json", "fake.json")]
-        return Outcome(done.returncode, done.stdout, done.stderr, *figures)
+        return Outcome(done.returncode, done.stdout, done.stderr, read_json(folder / "report.json"), fake)
 
 
 def python(script, *arguments, **options):

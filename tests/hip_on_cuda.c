@@ -36,18 +36,22 @@ static int call(const char *name, dyncall_arguments arguments) {
 RUNTIME_CALLS(X)
 #undef hipModuleLoadData
 
-#define PTX(precision)                                                                             \
-  "ptx" #precision ": .incbin \"" KERNELS "/kernels_sm_90_" #precision "\"\n.byte 0\n"
-__asm__(".pushsection .rodata\n" PTX(0) PTX(1) PTX(2) PTX(3) ".popsection");
-extern __attribute__((visibility("hidden"))) const char ptx0[], ptx1[], ptx2[], ptx3[];
-
+/* The PTX of the same module lies in the folder of kernels that was built with this library. */
 EXPORT hipModuleLoadData(void **module, const Elf64_Ehdr *code) {
-  const char *const builds[] = {ptx0, ptx1, ptx2, ptx3},
-                    *mark = memmem(code, code->e_shoff, "precision_", 10);
-  return CALL(cuModuleLoadData, (W)module, (W)builds[mark[10] - '0']);
+  const char *name = (const char *)memmem(code, code->e_shoff, "module_", 7) + 7;
+  char *path, *ptx = NULL;
+  Dl_info self;
+  dladdr((void *)call, &self);
+  if (asprintf(&path, "%.*s/../../generated/kernels/kernels_sm_90_%s", (int)(strrchr(self.dli_fname, '/') - self.dli_fname), self.dli_fname, name) < 0)
+    return 1;
+  FILE *file = fopen(path, "re");
+  const int status = file && getdelim(&ptx, &(size_t){0}, 0, file) > 0 ? CALL(cuModuleLoadData, (W)module, (W)ptx) : 1;
+  if (file)
+    fclose(file);
+  free(ptx);
+  free(path);
+  return status;
 }
-
-EXPORT hipGetDevice(int *device) { return *device = 0; }
 
 EXPORT hipSetDevice(int device) {
   static _Thread_local W context;
@@ -97,8 +101,7 @@ EXPORT rocblas_set_math_mode(const handle *h, W mode) {
 /* The first `flags` arguments after the handle are enums. A value that ROCm lacks stays invalid. */
 static void convert(dyncall_arguments *x, int flags) {
   static const int pairs[][2] = {{111, 0}, {112, 1}, {113, 2}, {121, 1}, {122, 0},
-                                 {131, 0}, {132, 1}, {141, 0}, {142, 1}, {211, 1},
-                                 {213, 0}, {221, 1}, {222, 2}, {223, 3}};
+                                 {131, 0}, {132, 1}, {141, 0}, {142, 1}};
   for (int i = 1; i <= flags; i++) {
     int value = -1;
     for (size_t pair = 0; pair < sizeof pairs / sizeof *pairs; pair++)
@@ -130,8 +133,8 @@ static int solve(const char *name, int flags, int shared, int queried, const cha
   int length = 0;
   snprintf(query_name, sizeof query_name, "%s_bufferSize", name);
   query.words[queried + 1] = (W)&length;
-  if (queried && (call(query_name, query) || (h->work && CALL(cuMemFree_v2, h->work)) ||
-                  CALL(cuMemAlloc_v2, (W)&h->work, 16 * (W)length + 16)))
+  if (call(query_name, query) || (h->work && CALL(cuMemFree_v2, h->work)) ||
+                  CALL(cuMemAlloc_v2, (W)&h->work, 16 * (W)length + 16))
     return 6;
   for (W *word = run.words + shared + 1; *tail; tail++)
     *word++ = *tail == 'w'   ? h->work
@@ -148,24 +151,19 @@ static int solve(const char *name, int flags, int shared, int queried, const cha
     return solve("cusolverDn" #P #name, __VA_ARGS__, ARGUMENTS);                                   \
   }
 
-#define ROUTINES(p, P, orgqr, ormqr, syevd, sygvd)                                                 \
+#define ROUTINES(p, P)                                                 \
   BLAS(p, P, gemm, gemm_v2, 2)                                                                     \
   BLAS(p, P, gemm_strided_batched, gemmStridedBatched, 2)                                          \
   BLAS(p, P, symm, symm_v2, 2)                                                                     \
   BLAS(p, P, trmm, trmm_v2, 4)                                                                     \
   BLAS(p, P, trsm, trsm_v2, 4)                                                                     \
   SOLVER(p, P, getrf, 0, 4, 4, "w01")                                                              \
-  SOLVER(p, P, getrs, 1, 8, 0, "i")                                                                \
-  SOLVER(p, P, potrf, 1, 4, 4, "wl0")                                                              \
-  SOLVER(p, P, geqrf, 0, 5, 4, "wli")                                                              \
-  SOLVER(p, P, orgqr, 0, 6, 6, "wli")                                                              \
-  SOLVER(p, P, ormqr, 2, 10, 10, "wli")                                                            \
-  SOLVER(p, P, syevd, 2, 6, 6, "wl1")                                                              \
-  SOLVER(p, P, sygvd, 3, 9, 9, "wl1")
+  SOLVER(p, P, potrf, 1, 4, 4, "wl0") \
+  SOLVER(p, P, geqrf, 0, 5, 4, "wli")
 
-ROUTINES(s, S, orgqr, ormqr, syevd, sygvd)
-ROUTINES(d, D, orgqr, ormqr, syevd, sygvd)
-ROUTINES(c, C, ungqr, unmqr, heevd, hegvd)
-ROUTINES(z, Z, ungqr, unmqr, heevd, hegvd)
+ROUTINES(s, S)
+ROUTINES(d, D)
+ROUTINES(c, C)
+ROUTINES(z, Z)
 BLAS(c, C, hemm, hemm_v2, 2)
 BLAS(z, Z, hemm, hemm_v2, 2)

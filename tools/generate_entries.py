@@ -5,14 +5,15 @@ Usage: generate_entries.py SOURCE_FOLDER OUTPUT_FOLDER
 
 import re
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-FLAGS = ("layout", "side", "uplo", "transa", "transb", "diag", "job", "job_vt", "range")
 SCALARS = ("alpha", "beta")
 MATRICES = ("a", "b", "c")
 CONVENTIONS = {"blas": ("fortran", "cblas"), "lapack": ("fortran",), "offblas": ("offblas",)}
 REGISTERS = 6
+MOST_WORDS = 32  # DYNCALL_WORDS
 SPARE_BINDINGS = 12288
 BINDING_BYTES = 64
 THUNK_BYTES = 16
@@ -37,6 +38,7 @@ class Routine:
     family: str
     arguments: tuple[str, ...]
     real_scalars: frozenset[str]
+    flags: frozenset[str]
 
     @property
     def precision(self) -> str:
@@ -59,6 +61,7 @@ def rows(table: Path) -> list[list[str]]:
 
 
 def read_routines(table: Path) -> list[Routine]:
+    (_, *flags), *routines = rows(table)
     return [
         Routine(
             letter + name,
@@ -66,8 +69,9 @@ def read_routines(table: Path) -> list[Routine]:
             family,
             tuple(argument.removesuffix(":real") for argument in arguments),
             frozenset(a.removesuffix(":real") for a in arguments if a.endswith(":real")),
+            frozenset(flags),
         )
-        for name, precisions, interface, family, *arguments in rows(table)
+        for name, precisions, interface, family, *arguments in routines
         for letter in precisions
     ]
 
@@ -86,20 +90,54 @@ def signature(routine: Routine, convention: str, names: list[str]) -> str:
     words = [a for a in arguments if a not in floats]
     slots = {a: i + (i >= REGISTERS) for i, a in enumerate(words)}
     slots |= {a: i for i, a in enumerate(floats)}
-    hidden_lengths = sum(a in FLAGS for a in arguments) if fortran else 0
+    hidden_lengths = sum(a in routine.flags for a in arguments) if fortran else 0
+    assert len(words) + hidden_lengths <= MOST_WORDS, routine.name
     is_lapack = routine.interface == "lapack"
     fields = [
         str(names.index(routine.name)),
-        f"FAMILY_LAPACK, TASK_{routine.family}" if is_lapack else f"FAMILY_{routine.family}, 0",
+        "FAMILY_LAPACK" if is_lapack else f"FAMILY_{routine.family}",
+        f"LAPACK_{routine.family.upper()}" if is_lapack else "0",
         f"PRECISION_{routine.precision.upper()}",
         f"CONVENTION_{convention.upper()}",
         str(len(words) + hidden_lengths),
         *(c_bool(scalar in routine.real_scalars) for scalar in SCALARS),
         c_bool(routine.has_lists),
-        "{" + ", ".join(f"[ARG_{a.upper()}] = {i + 1}" for i, a in enumerate(arguments)) + "}",
-        "{" + ", ".join(f"[ARG_{a.upper()}] = {slots[a]}" for a in arguments) + "}",
+        by_argument({a: i + 1 for i, a in enumerate(arguments)}),
+        by_argument(slots),
     ]
     return "{" + ", ".join(fields) + "}"
+
+
+def enumerator(argument: str) -> str:
+    return f"ARG_{argument.upper()}"
+
+
+def by_argument(values: Mapping[str, object]) -> str:
+    return "{" + ", ".join(f"[{enumerator(a)}] = {value}" for a, value in values.items()) + "}"
+
+
+def argument_tables(arguments: list[str], header: str) -> str:
+    """For each argument: its leading dimension, its stride, and the status that names it."""
+    statuses = dict(re.findall(r"OFFBLAS_BAD_(\w+) = (\d+)", header))
+    statuses["TRANSA"] = statuses["TRANS"]
+    tables = {
+        "ld": {a: enumerator(f"ld{a}") for a in arguments if f"ld{a}" in arguments},
+        "stride": {a: enumerator(f"stride_{a}") for a in arguments if f"stride_{a}" in arguments},
+        "status": {a: statuses[a.upper()] for a in arguments if a.upper() in statuses},
+    }
+    return "".join(
+        f"const uint8_t argument_{name}[ARGS] = {by_argument(table)};\n"
+        for name, table in tables.items()
+    )
+
+
+def arguments_header(arguments: list[str], families: list[str]) -> str:
+    listed = " ".join(f"X({family.upper()}, {family})" for family in families)
+    return (
+        "#pragma once\n"
+        f"typedef enum {{ ARG_NONE, {', '.join(map(enumerator, arguments))}, ARGS }} argument;\n"
+        f"#define LAPACK_FAMILIES(X) {listed}\n"
+    )
 
 
 def gnu_hash(name: str) -> int:
@@ -133,18 +171,27 @@ def thunks(exports: list[str]) -> str:
 
 
 def version_script(standard: list[str]) -> str:
-    """The standard names need a version after the first, for the load hook to hide them."""
+    """The standard names need a version after the first, for the load hook to hide them.
+
+    What is not listed has no version, which dladdr needs to stand in for glibc's.
+    """
     listed = "".join(f"    {name};\n" for name in standard)
     return (
-        "OFFBLAS_0 { global: offblas_*; __gmon_start__; __asan_default_options; local: *; };\n"
+        "OFFBLAS_0 { global: offblas_*; __gmon_start__; __asan_default_options;\n"
+        "  local: _start; _IO_stdin_used; data_start; __data_start; };\n"
         f"OFFBLAS_BLAS_0 {{\n  global:\n{listed}}};\n"
     )
+
+
+def declarations(template: str, names: list[str]) -> str:
+    lines = [template.replace("%s", name) for name in names]
+    return "\n".join([*lines, '.section .note.GNU-stack, "", @progbits', ""])
 
 
 def fortran_declaration(routine: Routine, argument: str, integer: str) -> str:
     kind = "c_float" if routine.precision in "sc" else "c_double"
     element = f"real({kind})" if routine.precision in "sd" else f"complex({kind}_complex)"
-    if argument in FLAGS:
+    if argument in routine.flags:
         return f"integer(c_int), value :: {argument}"
     if argument in SCALARS:
         passed = f"real({kind}), value" if routine.is_real(argument) else f"{element}, intent(in)"
@@ -173,10 +220,10 @@ def fortran_interface(routine: Routine, spelling: Spelling) -> str:
     )
 
 
-def fortran_module(source: Path, routines: list[Routine], spellings: list[Spelling]) -> str:
-    constants = re.findall(
-        r"(OFFBLAS_\w+) = (\d+)", (source / "shim/include/offblas.h").read_text()
-    )
+def fortran_module(
+    source: Path, header: str, routines: list[Routine], spellings: list[Spelling]
+) -> str:
+    constants = re.findall(r"(OFFBLAS_\w+) = (\d+)", header)
     parameters = [f"  integer(c_int), parameter :: {name} = {value}" for name, value in constants]
     interfaces = [
         fortran_interface(routine, spelling)
@@ -193,7 +240,10 @@ def fortran_module(source: Path, routines: list[Routine], spellings: list[Spelli
 def main(source: Path, output: Path) -> None:
     spellings = [Spelling(c, p, int(b)) for c, p, b in rows(source / "shim/tables/spellings.txt")]
     routines = read_routines(source / "shim/tables/routines.txt")
+    header = (source / "shim/include/offblas.h").read_text()
     names = list(dict.fromkeys(routine.name for routine in routines))
+    arguments = list(dict.fromkeys(["layout", *(a for r in routines for a in r.arguments)]))
+    families = list(dict.fromkeys(r.family for r in routines if r.interface == "lapack"))
     forms = [(routine, convention) for routine in routines for convention in routine.conventions()]
     symbols = [
         (spelling.spell(routine.name), form, index)
@@ -203,12 +253,14 @@ def main(source: Path, output: Path) -> None:
     ]
     wrapped = len(symbols)
     patterns = [spelling.pattern for spelling in spellings]
-    symbols += [
-        (pattern % name, len(forms), patterns.index(pattern))
-        for pattern, *listed in rows(source / "shim/tables/forwarded.txt")
-        for name in listed
-    ]
+    markers = []
+    for row in rows(source / "shim/tables/forwarded.txt"):
+        pattern, *listed = row[row[0] == "marker" :]
+        symbols += [(pattern % name, len(forms), patterns.index(pattern)) for name in listed]
+        markers += [pattern % name for name in listed if row[0] == "marker"]
     exports = [name for name, _, _ in symbols]
+    offered = [name for name in exports if name not in markers]
+    offered += re.findall(r"^\w.*?\b(offblas_\w+)\(", header, re.MULTILINE)
     counts = {
         "SPELLINGS": len(spellings),
         "ROUTINES": len(names),
@@ -222,6 +274,7 @@ def main(source: Path, output: Path) -> None:
     forwarded = "{.family = FAMILY_FORWARDED}"
     tables = [
         '#include "shim/decode/signature.h"\n',
+        argument_tables(arguments, header),
         c_array("spelling spellings[]", [c_spelling(spelling) for spelling in spellings]),
         c_array("char routine_names[][24]", [f'"{name}"' for name in names]),
         c_array(
@@ -234,10 +287,13 @@ def main(source: Path, output: Path) -> None:
     enumerators = ", ".join(f"{name} = {count}" for name, count in counts.items())
     files = {
         "entry_counts.h": f"#pragma once\nenum {{ {enumerators} }};\n",
+        "arguments.h": arguments_header(arguments, families),
+        "keep.s": declarations(".globl %s", ["offblas_version", *markers]),
+        "link_stub.s": declarations(".globl %s\n.type %s, @function\n%s: .byte 0", offered),
         "entries.c": "\n".join(tables),
         "thunks.s": thunks(exports),
         "exports.map": version_script([n for n in exports if not n.startswith("offblas_")]),
-        "offblas.f90": fortran_module(source, routines, spellings),
+        "offblas.f90": fortran_module(source, header, routines, spellings),
     }
     output.mkdir(parents=True, exist_ok=True)
     for name, text in files.items():

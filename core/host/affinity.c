@@ -2,23 +2,25 @@
 
 #include <sched.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 
 static _Atomic bool taken[CPU_SETSIZE];
-static _Alignas(64) _Atomic int callers_core = -1;
+static _Alignas(64) _Atomic int reserved[AFFINITY_RESERVATIONS] = {-1, -1};
 
-void affinity_mark_caller(void) {
-  const int core = sched_getcpu();
-  if (atomic_load_explicit(&callers_core, memory_order_relaxed) != core)
-    callers_core = core;
+void affinity_reserve(affinity_reservation who, int core) {
+  if (atomic_load_explicit(&reserved[who], memory_order_relaxed) != core)
+    reserved[who] = core;
+}
+
+static bool is_reserved(int core) {
+  return core == reserved[AFFINITY_CALLER] || core == reserved[AFFINITY_SERVER];
 }
 
 static bool claim(int core) {
-  return core != callers_core && !taken[core] && !atomic_exchange(&taken[core], true);
+  return !is_reserved(core) && !taken[core] && !atomic_exchange(&taken[core], true);
 }
 
-/* Returns the free core that it has moved to, or -1. The next ones are likely to
- * share its memory. */
+/* Returns the free core that this thread has moved to, or -1. The search starts at the next core,
+ * which is likely to share this one's memory. */
 static int move_from(int core) {
   cpu_set_t allowed, only;
   if (sched_getaffinity(0, sizeof allowed, &allowed))
@@ -35,11 +37,10 @@ static int move_from(int core) {
 }
 
 void affinity_claim_core(int *claimed) {
-  static _Thread_local int stuck_on =
-      -1; /* where a move has been tried, so as not to try at every piece */
+  static _Thread_local int stuck_on = -1; /* where a move failed, so that it is not tried again */
   const int core = sched_getcpu();
   if (core < 0 || core >= CPU_SETSIZE || core == stuck_on ||
-      (core == *claimed && core != callers_core))
+      (core == *claimed && !is_reserved(core)))
     return;
   affinity_release_core(claimed);
   *claimed = claim(core) ? core : move_from(core);

@@ -1,3 +1,4 @@
+/* The monotonic clock. */
 #pragma once
 
 #include <stdint.h>
@@ -16,6 +17,11 @@ static inline struct timespec clock_after(int seconds) {
   clock_gettime(CLOCK_MONOTONIC, &time);
   time.tv_sec += seconds;
   return time;
+}
+
+/* May end early, at a signal. */
+static inline void clock_sleep(int64_t nanoseconds) {
+  nanosleep(&(struct timespec){nanoseconds / 1000000000, nanoseconds % 1000000000}, NULL);
 }
 
 /* Orders times in seconds, for qsort. */

@@ -7,11 +7,8 @@
 
 #include <stdint.h>
 
-#if !defined(__x86_64__) || !defined(__linux__)
-#error "OffBLAS supports Linux on x86-64 only"
-#endif
 
-enum { DYNCALL_WORDS = 24 };
+enum { DYNCALL_WORDS = 32 };
 
 /* The values of CBLAS's enums. */
 enum {
@@ -28,11 +25,10 @@ typedef struct {
   double floats[2]; /* a float lies in the low half */
 } dyncall_arguments;
 
-#define DYNCALL_SIX(w, i)                                                                          \
-  (w)[i], (w)[(i) + 1], (w)[(i) + 2], (w)[(i) + 3], (w)[(i) + 4], (w)[(i) + 5]
+#define DYNCALL_FOUR(w) (w)[0], (w)[1], (w)[2], (w)[3]
+#define DYNCALL_SIXTEEN(w) DYNCALL_FOUR(w), DYNCALL_FOUR(w + 4), DYNCALL_FOUR(w + 8), DYNCALL_FOUR(w + 12)
 
 static inline int32_t dyncall(void *function, const dyncall_arguments *a) {
-  return ((int32_t (*)(double, ...))function)(a->floats[0], a->floats[1], DYNCALL_SIX(a->words, 0),
-                                              DYNCALL_SIX(a->words, 6), DYNCALL_SIX(a->words, 12),
-                                              DYNCALL_SIX(a->words, 18));
+  return ((int32_t (*)(double, ...))function)(a->floats[0], a->floats[1], DYNCALL_SIXTEEN(a->words),
+                                              DYNCALL_SIXTEEN(a->words + 16));
 }

@@ -1,52 +1,82 @@
 #include "core/host/thread_pool.h"
-#include "core/host/affinity.h"
-#include "core/host/clock.h"
-#include "core/host/tuning.h"
-#include "core/ops/blas_op.h"
 
-#include <immintrin.h>
-#include <limits.h>
-#include <linux/futex.h>
+#include "core/host/affinity.h"
+#include "core/host/arch.h"
+#include "core/host/futex.h"
+#include "core/host/guard.h"
+#include "core/host/intmath.h"
+#include "core/host/lock.h"
+#include "core/host/shelter.h"
+
+#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
-enum { QUEUE = 2 * JOB_MOST_PIECES, SPINS_TO_A_YIELD = 2000 };
+enum {
+  TICKETS = 2 * JOB_MOST_PIECES,
+  TEAMS = 32,
+  SPINS_TO_A_YIELD = 2000,
+  IDLE_SECONDS = 1,
+  BYTES_FOR_A_THREAD = 64 << 10,
+  SELF_SUFFICIENT = 6, /* with fewer workers, the caller copies too */
+  /* Nanoseconds that an idle thread spins: a worker during a call and after it, and a borrowed
+   * thread before it is given back. */
+  SPIN_BUSY = 2000000,
+  SPIN_IDLE = 100000,
+  SPIN_EXTERNAL = 500000000,
+};
 
 /* Each piece has a ticket. Tickets only grow, so whoever claims one has read a job that still
  * lives. */
 typedef struct {
   _Alignas(64) _Atomic int64_t posted;
   _Alignas(64) _Atomic int64_t claimed;
-  _Alignas(64) job *_Atomic jobs[QUEUE];
+  _Alignas(64) job *_Atomic jobs[TICKETS];
 } queue;
 
-static struct {
+/* The queues of one scope. Only the thread that holds it posts. */
+typedef struct {
+  lock lock;
   queue queues[QUEUES];
-  pthread_mutex_t lock; /* for posting and for growing the crew */
-  _Atomic int allowed;  /* how many may work, guests included */
+} team;
+
+/* Which team a worker may be running a piece of. */
+typedef struct {
+  _Alignas(64) team *_Atomic team;
+} hazard;
+
+static struct {
+  team teams[TEAMS];
+  _Atomic uint32_t active; /* a bit for each team that is open */
+  _Atomic int threads;     /* that the callers allow, themselves included */
   _Atomic int external;
-  _Atomic int calls;       /* between pool_begin and pool_end */
   _Atomic uint32_t asleep; /* a bit for each worker */
   _Atomic uint32_t alarm;  /* the futex */
-  int workers;
-} crew;
+  _Atomic uint32_t alive;  /* a bit for each worker that has not decided to end */
+  _Atomic bool is_ending;
+  hazard hazards[2 * POOL_MOST_WORKERS]; /* of workers, then of external threads */
+  lock growth;                           /* for the next two */
+  pthread_t workers[POOL_MOST_WORKERS];
+  uint32_t joinable;
+} pool;
 
+static _Thread_local team *mine;
 static _Thread_local unsigned spins; /* since this thread last had something to do */
 
-/* Workers with a lower number may work. */
-static int places(void) { return (int)max64(0, crew.allowed - crew.external); }
+static int helpers(void) { return pool.threads - (int)max64(1, __builtin_popcount(pool.active)); }
 
-static bool run_one(work_queue l) {
-  queue *q = &crew.queues[l];
-  int64_t ticket = atomic_load(&q->claimed);
-  while (ticket < atomic_load(&q->posted)) {
-    job *j = atomic_load_explicit(&q->jobs[ticket % QUEUE], memory_order_relaxed);
+/* Workers with a lower number may work. */
+static int places(void) { return (int)max64(0, helpers() - pool.external); }
+
+static bool has_pieces(const queue *q) { return q->claimed < q->posted; }
+
+static bool run_one(queue *q) {
+  for (int64_t ticket = q->claimed; ticket < q->posted;) {
+    job *j = atomic_load_explicit(&q->jobs[ticket % TICKETS], memory_order_relaxed);
     if (atomic_compare_exchange_weak(&q->claimed, &ticket, ticket + 1)) {
       j->run(j, ticket - j->first_ticket);
-      atomic_fetch_add(&j->finished, 1);
+      j->finished++;
       spins = 0;
       return true;
     }
@@ -54,174 +84,278 @@ static bool run_one(work_queue l) {
   return false;
 }
 
-static bool run_copy(work_queue favourite) {
-  return run_one(favourite) || run_one(QUEUE_PACK) || run_one(QUEUE_UNPACK) ||
-         run_one(QUEUE_BACKGROUND);
+/* A queue of the team that has pieces: the favourite, or else the first before `end`. */
+static queue *busy_queue(team *t, work_queue favourite, work_queue end) {
+  if (has_pieces(&t->queues[favourite]))
+    return &t->queues[favourite];
+  for (queue *q = t->queues; q < t->queues + end; q++)
+    if (has_pieces(q))
+      return q;
+  return NULL;
 }
 
-static bool run_any(work_queue favourite) { return run_copy(favourite) || run_one(QUEUE_CPU_BLAS); }
+/* The same over all teams. */
+static queue *find_work(int number, work_queue end, team **found) {
+  for (uint32_t left = pool.active; left; left &= left - 1) {
+    *found = &pool.teams[__builtin_ctz(left)];
+    queue *q = busy_queue(*found, (work_queue)(number % QUEUE_CPU_BLAS), end);
+    if (q)
+      return q;
+  }
+  return NULL;
+}
 
-static bool has_work(void) {
-  for (work_queue l = 0; l < QUEUES; l++)
-    if (atomic_load(&crew.queues[l].claimed) < atomic_load(&crew.queues[l].posted))
-      return true;
-  return false;
+static bool has_work(void) { return find_work(0, QUEUES, &(team *){NULL}) != NULL; }
+
+static bool help_any(int number, work_queue end) {
+  team *t;
+  queue *q = find_work(number, end, &t);
+  if (q) {
+    pool.hazards[number].team = t;
+    run_one(q);
+    atomic_store_explicit(&pool.hazards[number].team, NULL, memory_order_release);
+  }
+  return q != NULL;
+}
+
+static void wake(uint32_t workers) {
+  pool.asleep &= ~workers;
+  pool.alarm++;
+  futex_wake(&pool.alarm, workers);
 }
 
 /* Wakes two sleepers, each of which wakes two more: one thread would take too long over all. */
 static void wake_some(void) {
-  const uint32_t sleepers = crew.asleep & (uint32_t)((1ULL << places()) - 1);
+  const uint32_t sleepers = pool.asleep & (uint32_t)((1ULL << places()) - 1);
   const uint32_t after_one = sleepers & (sleepers - 1),
                  wanted = sleepers ^ (after_one & (after_one - 1));
-  if (!wanted)
-    return;
-  crew.asleep &= ~wanted;
-  crew.alarm++;
-  syscall(SYS_futex, &crew.alarm, FUTEX_WAKE_BITSET_PRIVATE, INT_MAX, NULL, NULL, wanted);
+  if (wanted)
+    wake(wanted);
 }
 
-static void sleep_until_woken(int number) {
+/* Returns false if the worker should end. */
+static bool sleep_until_woken(int number) {
   const uint32_t bit = 1U << number;
-  crew.asleep |= bit;
-  for (uint32_t alarm = crew.alarm; crew.asleep & bit; alarm = crew.alarm) {
-    if (number < places() && has_work())
-      crew.asleep &= ~bit;
-    else
-      syscall(SYS_futex, &crew.alarm, FUTEX_WAIT_BITSET_PRIVATE, alarm, NULL, NULL, bit);
+  bool is_wanted = true;
+  pool.asleep |= bit;
+  for (uint32_t alarm = pool.alarm; pool.asleep & bit; alarm = pool.alarm) {
+    const bool can_work = number < places() && has_work();
+    is_wanted = !pool.is_ending &&
+                (can_work || futex_wait(&pool.alarm, alarm, bit, IDLE_SECONDS) || pool.active);
+    if (can_work || !is_wanted)
+      pool.asleep &= ~bit;
   }
   wake_some();
+  return is_wanted && !pool.is_ending;
 }
 
-/* Cores may be fewer than threads, and whoever holds a piece could wait milliseconds behind one of
- * ours that is only spinning. But a yield to a stranger that spins costs as much, so it comes late.
- */
-static void relax(void) {
-  _mm_pause();
+/* With fewer cores than threads, a thread that holds a piece may be waiting for this one's core, so
+ * this one yields. It does so late, since a yield to a thread that never yields back costs a whole
+ * time slice. */
+void pool_relax(void) {
+  arch_pause();
   if (++spins % SPINS_TO_A_YIELD == 0)
     sched_yield();
+}
+
+/* Works until `is_over`, or until there has been nothing to do for a while. */
+static void work_while_busy(int number, const _Atomic uint32_t *is_over) {
+  int claimed = -1;
+  for (int64_t busy_at = clock_nanoseconds(); is_over ? !*is_over : number < places();) {
+    affinity_claim_core(&claimed);
+    const int64_t patience = is_over ? SPIN_EXTERNAL : pool.active ? SPIN_BUSY : SPIN_IDLE;
+    if (help_any(number, is_over ? QUEUE_CPU_BLAS : QUEUES))
+      busy_at = clock_nanoseconds();
+    else if (clock_nanoseconds() - busy_at < patience)
+      pool_relax();
+    else
+      break;
+  }
+  affinity_release_core(&claimed);
 }
 
 static void *work(void *argument) {
   const int number = (int)(intptr_t)argument;
   pthread_setname_np(pthread_self(), "offblas");
-  int claimed = -1;
-  for (int64_t idle_since = 0;;) {
-    affinity_claim_core(&claimed);
-    if (number < places() && run_any(number % QUEUE_CPU_BLAS)) {
-      idle_since = 0;
-      continue;
-    }
-    const int64_t now = clock_nanoseconds();
-    idle_since = idle_since ? idle_since : now;
-    if (number < places() &&
-        now - idle_since < (crew.calls ? tuning.spin_busy : tuning.spin_idle)) {
-      relax();
-    } else {
-      affinity_release_core(&claimed);
-      sleep_until_woken(number);
-      idle_since = 0;
-    }
-  }
+  do
+    work_while_busy(number, NULL);
+  while (sleep_until_woken(number));
+  pool.alive &= ~(1U << number);
   return NULL;
 }
 
-void pool_join(int number, const _Atomic bool *is_over) {
-  int claimed = -1;
-  crew.external++;
-  for (int64_t busy_at = clock_nanoseconds(); !*is_over;) {
-    affinity_claim_core(&claimed);
-    if (run_copy(number % QUEUE_CPU_BLAS))
-      busy_at = clock_nanoseconds();
-    else if (clock_nanoseconds() - busy_at < tuning.spin_external)
-      relax();
-    else
-      break;
-  }
-  affinity_release_core(&claimed);
-  crew.external--;
+void pool_join(int number, const _Atomic uint32_t *is_over) {
+  pool.external++;
+  work_while_busy(POOL_MOST_WORKERS + number, is_over);
+  pool.external--;
   if (has_work())
     wake_some();
 }
 
-bool pool_spawn(void *(*main)(void *), void *argument) {
-  sigset_t blocked;
-  sigfillset(&blocked);
+static void join_workers(uint32_t workers) {
+  for (uint32_t left = workers & pool.joinable; left; left &= left - 1)
+    pthread_join(pool.workers[__builtin_ctz(left)], NULL);
+  pool.joinable &= ~workers;
+}
+
+/* In a shelter, so that they begin with signals blocked. */
+static void start_workers(void *wanted) {
+  sigset_t faults;
   /* A fault on an operand must still reach the program's handler, as it would on its own thread. */
-  sigdelset(&blocked, SIGSEGV);
-  sigdelset(&blocked, SIGBUS);
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-  pthread_t thread;
-  const bool started = !pthread_attr_setsigmask_np(&attributes, &blocked) &&
-                       !pthread_create(&thread, &attributes, main, argument);
-  pthread_attr_destroy(&attributes);
-  return started;
+  sigemptyset(&faults);
+  sigaddset(&faults, SIGSEGV);
+  sigaddset(&faults, SIGBUS);
+  pthread_sigmask(SIG_UNBLOCK, &faults, NULL);
+  if (lock_try(&pool.growth)) {
+    const uint32_t missing = *(uint32_t *)wanted & ~pool.alive;
+    join_workers(missing);
+    for (uint32_t left = missing; left; left &= left - 1) {
+      const int number = __builtin_ctz(left);
+      pool.alive |= 1U << number;
+      if (pthread_create(&pool.workers[number], NULL, work, (void *)(intptr_t)number)) {
+        pool.alive &= ~(1U << number);
+        break;
+      }
+      pool.joinable |= 1U << number;
+    }
+    lock_release(&pool.growth);
+  }
 }
 
 int pool_threads_for(int64_t bytes, int allowed, int devices) {
-  return (int)clamp64(bytes / tuning.thread_share, 1, min64(allowed, tuning.threads * devices));
+  return (int)clamp64(bytes / BYTES_FOR_A_THREAD, 1,
+                      min64(allowed, (int64_t)POOL_COPYING_THREADS * devices));
 }
 
-void pool_begin(int threads) {
-  spins = 0;
-  affinity_mark_caller();
-  const int wanted = (int)min64(threads, POOL_MOST_WORKERS) - 1;
-  pthread_mutex_lock(&crew.lock);
-  while (crew.workers < wanted && pool_spawn(work, (void *)(intptr_t)crew.workers))
-    crew.workers++;
-  const int allowed = wanted < crew.workers ? wanted : crew.workers;
-  if (!crew.calls++ || allowed > crew.allowed)
-    crew.allowed = allowed;
-  pthread_mutex_unlock(&crew.lock);
-  wake_some();
-}
+typedef struct {
+  int threads;
+  void (*body)(void *), *data;
+  team *outer, *_Atomic team;
+} scope;
 
-void pool_end(void) { crew.calls--; }
-
-void pool_post(work_queue l, job *j, void (*run)(job *, int64_t), int64_t pieces) {
-  queue *q = &crew.queues[l];
-  pthread_mutex_lock(&crew.lock);
-  while (q->posted + pieces - q->claimed > QUEUE) {
-    pthread_mutex_unlock(&crew.lock);
-    run_one(l);
-    pthread_mutex_lock(&crew.lock);
+static void open_scope(void *argument) {
+  scope *s = argument;
+  mine = NULL;
+  for (team *t = pool.teams; t < pool.teams + TEAMS && !mine; t++)
+    if (!lock_is_mine(&t->lock)) {
+      s->team = t;
+      mine = lock_try(&t->lock) ? t : NULL;
+    }
+  if (mine) {
+    const int threads = (int)min64(s->threads, POOL_MOST_WORKERS);
+    if (!atomic_fetch_or(&pool.active, 1U << (mine - pool.teams)) || threads > pool.threads)
+      pool.threads = threads;
+    uint32_t wanted = (1U << max64(0, helpers())) - 1;
+    if (wanted & ~pool.alive)
+      shelter_run(start_workers, &wanted);
+    spins = 0;
+    affinity_reserve(AFFINITY_CALLER, sched_getcpu());
+    wake_some();
   }
-  const int64_t first = q->posted;
+  s->body(s->data);
+}
+
+/* Withdraws the pieces that nobody has claimed, and waits for the others. */
+static void close_scope(void *argument) {
+  scope *s = argument;
+  team *t = s->team;
+  mine = s->outer;
+  if (!t || !lock_is_mine(&t->lock))
+    return;
+  for (queue *q = t->queues; q < t->queues + QUEUES; q++)
+    if (has_pieces(q))
+      q->claimed = q->posted;
+  for (const hazard *h = pool.hazards; h < pool.hazards + COUNT_OF(pool.hazards); h++)
+    while (h->team == t)
+      pool_relax();
+  pool.active &= ~(1U << (t - pool.teams));
+  lock_release(&t->lock);
+}
+
+void pool_scope(int threads, void (*body)(void *), void *data) {
+  guard_run(open_scope, close_scope, &(scope){threads, body, data, mine, NULL});
+}
+
+void pool_post(work_queue which, job *j, void (*run)(job *, int64_t), int64_t pieces) {
   j->run = run;
   j->pieces = pieces;
-  j->first_ticket = first;
   atomic_store_explicit(&j->finished, 0, memory_order_relaxed);
+  if (!mine) { /* all teams are taken */
+    for (; j->finished < pieces; j->finished++)
+      run(j, j->finished);
+    return;
+  }
+  queue *q = &mine->queues[which];
+  const int64_t first = j->first_ticket = q->posted;
+  while (first + pieces - q->claimed > TICKETS)
+    run_one(q);
   for (int64_t ticket = first; ticket < first + pieces; ticket++)
-    atomic_store_explicit(&q->jobs[ticket % QUEUE], j, memory_order_relaxed);
+    atomic_store_explicit(&q->jobs[ticket % TICKETS], j, memory_order_relaxed);
   q->posted = first + pieces;
-  pthread_mutex_unlock(&crew.lock);
   wake_some();
 }
 
-void pool_idle(void) {
-  affinity_mark_caller();
-  if (crew.allowed >= tuning.self_sufficient || !(run_one(QUEUE_PACK) || run_one(QUEUE_UNPACK)))
-    relax();
+static bool help_myself(work_queue favourite) {
+  queue *q = mine ? busy_queue(mine, favourite, QUEUES) : NULL;
+  return q && run_one(q);
+}
+
+bool pool_help(void) {
+  const int teams = __builtin_popcount(pool.active);
+  if (teams == 1)
+    affinity_reserve(AFFINITY_CALLER, sched_getcpu());
+  const int workers = (int)min64(helpers(), __builtin_popcount(pool.alive) + pool.external);
+  return workers < SELF_SUFFICIENT * teams && help_myself(QUEUE_PACK);
 }
 
 void pool_finish(job *j) {
   while (!job_is_done(j))
-    if (!run_any(QUEUE_UNPACK))
-      relax();
+    if (!help_myself(QUEUE_UNPACK))
+      pool_relax();
 }
 
-void pool_run(int threads, work_queue l, job *j, void (*run)(job *, int64_t), int64_t pieces) {
-  pool_begin(threads);
-  pool_post(l, j, run, pieces);
-  pool_finish(j);
-  pool_end();
+typedef struct {
+  work_queue queue;
+  job *job;
+  void (*run)(job *, int64_t);
+  int64_t pieces;
+} lone_job;
+
+static void run_lone_job(void *argument) {
+  const lone_job *l = argument;
+  pool_post(l->queue, l->job, l->run, l->pieces);
+  pool_finish(l->job);
 }
 
-void pool_after_fork(void) {
-  if (crew.workers || crew.calls || crew.external || pthread_mutex_trylock(&crew.lock)) {
-    memset(&crew, 0, sizeof crew);
-    affinity_after_fork();
-  } else
-    pthread_mutex_unlock(&crew.lock);
+void pool_run(int threads, work_queue q, job *j, void (*run)(job *, int64_t), int64_t pieces) {
+  pool_scope(threads, run_lone_job, &(lone_job){q, j, run, pieces});
+}
+
+/* Python warns of a fork in a process that has threads, so ours end first, as OpenBLAS's do. */
+static void before_fork(void) {
+  if (!pool.joinable || pool.active || !lock_try(&pool.growth))
+    return;
+  pool.is_ending = true;
+  wake(UINT32_MAX);
+  join_workers(UINT32_MAX);
+  pool.is_ending = false;
+  lock_release(&pool.growth);
+}
+
+static void in_child(void) {
+  for (team *t = pool.teams; t < pool.teams + TEAMS; t++)
+    if (t->lock.holder && !lock_is_mine(&t->lock)) {
+      memset(t, 0, sizeof *t);
+      pool.active &= ~(1U << (t - pool.teams));
+    }
+  memset(pool.hazards, 0, sizeof pool.hazards);
+  pool.alive = pool.asleep = pool.joinable = 0;
+  pool.external = 0;
+  pool.is_ending = false;
+  lock_after_fork(&pool.growth);
+  affinity_after_fork();
+}
+
+__attribute__((constructor)) static void watch_forks(void) {
+  pthread_atfork(before_fork, NULL, in_child);
 }

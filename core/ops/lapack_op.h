@@ -1,38 +1,78 @@
-/* A LAPACK call as a value, as an op is a level-3 call. */
+/* A LAPACK call as a value, as a blas_op is a level-3 call. It needs no symbol behind it: fill one
+ * in and submit it. */
 #pragma once
 
-#include "core/ops/blas_op.h"
+#include "core/ops/matrix.h"
 
-typedef enum {
-  TASK_GETRF,
-  TASK_GETRS,
-  TASK_GESV,
-  TASK_GETRI,
-  TASK_POTRF,
-  TASK_POTRS,
-  TASK_POSV,
-  TASK_POTRI,
-  TASK_TRTRS,
-  TASK_TRTRI,
-  TASK_GEQRF,
-  TASK_ORGQR,
-  TASK_ORMQR,
-  TASK_SYEV,
-  TASK_SYGV,
-  TASK_SVD,
-  TASK_KINDS
-} task_kind;
+enum { LAPACK_OPERANDS = 8 };
 
-/* No dimension is 0. A view that the task lacks has no rows. */
+/* Operands by their role, under LAPACK's names. One that is not given or not wanted is empty. Any
+ * may be transposed, and a vector is one column. */
+typedef union {
+  struct {
+    view a;
+    view b;       /* right-hand sides, solutions, ormqr's c, or the second matrix of a pencil */
+    view tau;     /* the scalars of elementary reflectors */
+    view ipiv;    /* pivots, from 1 */
+    view w;       /* eigenvalues, or singular values */
+    view u, vt;   /* eigenvectors go to u */
+    view scalars; /* such as a rank */
+  };
+  view all[LAPACK_OPERANDS];
+} lapack_operands;
+
+typedef struct lapack_routine lapack_routine;
+
+/* No dimension of `in.a` is 0. An output may lie over an input. */
 typedef struct {
-  task_kind kind;
+  const lapack_routine *routine;
   precision precision;
-  view a;      /* a triangle has SHAPE_TRIANGULAR, whatever it stands for */
-  view b;      /* right-hand sides, what Q multiplies, or the second matrix of a pencil */
-  view u, vt;  /* where left singular vectors or eigenvectors go, and right ones: perhaps into a */
-  view values; /* the reflectors' scalars, eigenvalues or singular values, as one column */
-  int32_t *pivots; /* from 1 */
+  int64_t batch;
+  lapack_operands in, out;
   transpose trans;
-  bool right;
-  int form; /* of a generalised eigenproblem: 1, 2 or 3 */
-} task;
+  bool right;           /* side */
+  int itype;            /* of a generalised eigenproblem: 1, 2 or 3 */
+  bool is_tiny_exact;   /* whether even tiny singular values should have all their digits */
+} lapack_op;
+
+/* The work in one member of a batch, with complex arithmetic counted as real. */
+typedef struct {
+  double flops;    /* by LAPACK's usual count */
+  double streamed; /* elements that matrix-vector products read, on either side */
+  double steps;    /* that must follow each other, such as the columns of a factorisation */
+  double held;     /* elements that it holds on the device at once, beyond its inputs */
+} lapack_work;
+
+/* How one side runs a routine: its share of gemm's rate, and the microseconds that a step adds. */
+typedef struct {
+  double efficiency, step;
+} lapack_speed;
+
+typedef struct lapack_job lapack_job;
+
+/* All that the library knows of a routine. Each is defined beside its mathematics, in gpu/lapack. */
+struct lapack_routine {
+  /* Computes the outputs, and says what must hold of them for the job to be committed. */
+  void (*run)(lapack_job *job, const lapack_op *op);
+  lapack_work (*work)(const lapack_op *op);
+  lapack_speed cpu, gpu;
+  int64_t most_elements; /* in one matrix */
+  bool has_free_signs;   /* whether the vectors in u and vt may differ in sign from the CPU's */
+};
+
+static inline double lapack_flops(const lapack_op *op) {
+  return op->routine->work(op).flops * (precision_is_complex(op->precision) ? 4 : 1) *
+         (double)op->batch;
+}
+
+static inline double lapack_bytes(const lapack_operands *operands, int64_t batch) {
+  double bytes = 0;
+  for (const view *v = operands->all; v < operands->all + LAPACK_OPERANDS; v++)
+    bytes += view_bytes(v, batch);
+  return bytes;
+}
+
+/* The bytes that the op reads and writes. */
+static inline double lapack_traffic(const lapack_op *op) {
+  return lapack_bytes(&op->in, op->batch) + lapack_bytes(&op->out, op->batch);
+}

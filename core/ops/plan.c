@@ -1,4 +1,4 @@
-/* The order of the steps. Their sizes are chosen in blocking.c. */
+/* The order of the steps. Their sizes are chosen in gpu/level3/blocking.c. */
 #include "core/ops/plan.h"
 
 plan plan_with_blocks(const blas_op *o, blocks block) {

@@ -46,6 +46,15 @@ typedef struct {
   int64_t i, j, term, terms, outputs;
 } plan_cursor;
 
+enum { PLAN_MOST_SHARES = 16 };
+
+/* How many outputs of each share of a plan have reached the caller's memory. The rest is untouched.
+ * The plan has no shares if nothing was begun. */
+typedef struct {
+  plan plan;
+  int64_t committed[PLAN_MOST_SHARES];
+} plan_progress;
+
 /* The part of an op that the device does. With a real beta, c need not go up: the host adds beta c
  * to each tile of the product as it arrives. */
 static inline blas_op plan_device_part(blas_op o) {
@@ -56,15 +65,9 @@ static inline blas_op plan_device_part(blas_op o) {
 /* Plans with given blocks, which are made square where a shape needs it. Sizes no pools. */
 plan plan_with_blocks(const blas_op *o, blocks block);
 
-/* Plans a non-trivial op for at most `budget` bytes of device memory, and output tiles of at most
- * `largest` bytes, fewer of them if `coarse`. False if nothing fits. */
-bool plan_for_device(plan *p, const blas_op *o, int64_t budget, int64_t largest,
-                     bool builtin_tiles);
-
 /* The most shares that the plan can be cut into. */
 int64_t plan_most_shares(const plan *p);
 
-int64_t plan_device_bytes(const plan *p);
 
 /* Yields the next step, or false at the end. */
 bool plan_next(const plan *p, plan_cursor *at, step *out);

@@ -72,8 +72,8 @@ static bool has_small_members(const blas_op *o) {
   return b.m && b.n;
 }
 
-bool cpu_spreads(const blas_op *o, int threads) {
-  return threads > 1 && o->batch > 1 && has_small_members(o);
+int cpu_spreading(const blas_op *o, int threads) {
+  return threads > 1 && o->batch > 1 && has_small_members(o) ? (int)min64(threads, o->batch) : 1;
 }
 
 typedef struct {
@@ -141,8 +141,8 @@ void cpu_run(const provider *p, const blas_op *ops, int64_t count, int threads) 
              min64(s.members, min64((int64_t)threads * PIECES_FOR_A_THREAD, JOB_MOST_PIECES)));
 }
 
-void cpu_finish(const provider *p, const gpu_outcome *outcome) {
-  plan steps = outcome->plan;
+void cpu_finish(const provider *p, const plan_progress *done) {
+  plan steps = done->plan;
   for (steps.share = 0; steps.share < steps.shares; steps.share++)
-    run_steps(p, &steps, outcome->committed[steps.share]);
+    run_steps(p, &steps, done->committed[steps.share]);
 }

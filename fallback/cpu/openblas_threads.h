@@ -1,4 +1,4 @@
-/* Borrowing OpenBLAS's threads as the crew.
+/* Borrowing OpenBLAS's threads as our workers.
  *
  * They spin for about 0.1 s after each threaded call, and those in NumPy's and SciPy's wheels never
  * yield. Threads of ours on the same cores would lose whole scheduler ticks to them, and make the
@@ -7,20 +7,15 @@
 
 #include "core/host/thread_pool.h"
 #include "fallback/provider/provider.h"
-#include "gpu/gpu.h"
 
 typedef struct openblas_pool openblas_pool;
 
 /* Runs `work` on this thread, for a call of `p` that moves so many bytes. */
 void borrow_run(const provider *p, int threads, double bytes, void (*work)(void *), void *argument);
 
-/* Runs an op on the GPU in that way. */
-void borrow_run_gpu(const provider *p, const blas_op *o, int threads, gpu_outcome *outcome);
-
-/* The pool for a series of borrow_job: one that is spinning, or else the provider's own, or NULL.
- */
+/* The pool for a series of borrow_job: one that is spinning, the provider's own, or NULL. */
 openblas_pool *borrow_pool(const provider *p);
 
-/* Runs a job with a thread for each piece. A pool's threads get the same pieces each time, at a
- * fraction of the cost of the crew's queue. With no pool, the crew does it. */
+/* Runs a job with a thread for each piece. OpenBLAS's threads get the same pieces each time, at a
+ * fraction of the cost of our queue. With no pool, our own workers do it. */
 void borrow_job(openblas_pool *from, job *j, void (*run)(job *, int64_t), int pieces);

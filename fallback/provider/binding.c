@@ -1,77 +1,93 @@
 #include "fallback/provider/binding.h"
+#include "core/host/safe_write.h"
+#include "fallback/provider/copies.h"
 
 #include <dlfcn.h>
-#include <stdio.h>
 #include <string.h>
 
 binding bindings[BINDINGS];
 
-/* The object that defines the function at `address`, which may be a thunk. Never this library. */
-static bool defining_object(object *o, void *address) {
-  const binding *b = binding_at(address);
-  return address && !(b && binding_is_export(b)) && object_containing(o, b ? b->real : address);
-}
+/* A search for a routine, through one library after another. */
+typedef struct {
+  const symbol *symbol;
+  char routine[PROVIDER_NAME];
+  bool is_composed; /* whether we can make it from any BLAS's gemm and the like */
+  int bits;         /* of the first BLAS that was found, which the rest must share */
+  binding found;
+} search;
 
-/* Looks for a BLAS through a dlsym handle, under the spelling `first` before any other. */
-static provider *provider_through(void *handle, int first) {
+/* The library in which dlsym finds a routine, under the spelling `first` before any other. */
+static provider *provider_through(void *handle, int first, const char *routine) {
   for (int i = 0; i < SPELLINGS; i++) {
     const int spelled = (first + i) % SPELLINGS;
     char name[PROVIDER_NAME];
     object o;
-    provider_spell(name, spelled, "dgemm");
-    if (spellings[spelled].convention != CONVENTION_OFFBLAS &&
-        defining_object(&o, dlsym(handle, name)))
+    provider_spell(name, spelled, routine);
+    void *address = spellings[spelled].convention == CONVENTION_OFFBLAS ? NULL : dlsym(handle, name);
+    if (address && object_defining(&o, name, address) && !copies_include(&o) && provider_is_recognisable(&o, spelled))
       return provider_open(&o, spelled);
   }
   return NULL;
 }
 
-static provider *provider_in(const char *file, int first) {
-  void *library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
-  return library ? provider_through(library, first) : NULL;
+/* Returns whether the search is over. */
+static bool try_handle(search *s, void *handle) {
+  provider *blas = provider_through(handle, s->symbol->spelling, "dgemm");
+  provider *p = s->is_composed ? blas : provider_through(handle, s->symbol->spelling, s->routine);
+  if (blas && !s->bits)
+    s->bits = provider_bits(blas);
+  /* The program did not choose this provider's gemmt or batches, and ours are sounder: OpenBLAS
+   * 0.3.26's gemmt and 0.3.30's gemm_batch give wrong results or crash. */
+  const bool is_ours = strstr(s->routine, "gemmt") || strstr(s->routine, "batch");
+  const bool agrees = p && (!s->bits || provider_bits(p) == s->bits || spellings[s->symbol->spelling].suggests_64);
+  void *real = agrees && !is_ours ? provider_equivalent(p, s->symbol->spelling, s->routine) : NULL;
+  if (!real && !(p && s->is_composed))
+    return false;
+  s->found = (binding){real, p, .returns = returns_probe(p, s->symbol, real)};
+  return true;
 }
 
-/* The program's own BLAS if it has one in the global scope, or else one that we load. */
-static provider *default_provider(int first, const char *cpu_blas) {
-  provider *p = provider_through(RTLD_NEXT, first);
-  p = p ? p : provider_through(RTLD_DEFAULT, first);
-  if (!p && cpu_blas) {
-    static _Atomic bool warned;
-    void *library = dlopen(cpu_blas, RTLD_NOW | RTLD_LOCAL);
-    const char *cause = library ? "it has no dgemm" : dlerror();
-    p = library ? provider_through(library, first) : NULL;
-    if (!p && !atomic_exchange(&warned, true))
-      fprintf(stderr, "offblas: OFFBLAS_CPU_BLAS=%s is ignored: %s\n", cpu_blas, cause);
+static bool try_setting(search *s, const char *cpu_blas) {
+  static _Atomic bool warned;
+  void *library = dlopen(cpu_blas, RTLD_NOW | RTLD_LOCAL);
+  const char *cause = library ? "it has no dgemm" : dlerror();
+  if (library && provider_through(library, s->symbol->spelling, "dgemm"))
+    return try_handle(s, library);
+  if (!atomic_exchange(&warned, true))
+    safe_print("offblas: OFFBLAS_CPU_BLAS=%s is ignored: %s\n", cpu_blas, cause);
+  return false;
+}
+
+/* The program's own libraries if it has any in the global scope, and then those that we load. */
+static binding seek(const symbol *wanted, bool is_composed, const char *cpu_blas) {
+  search s = {wanted, .is_composed = is_composed};
+  provider_unspell(s.routine, wanted);
+  bool is_over = try_handle(&s, RTLD_NEXT) || try_handle(&s, RTLD_DEFAULT) || (cpu_blas && try_setting(&s, cpu_blas));
+  for (const char *const *file = system_libraries; *file && !is_over; file++) {
+    void *library = dlopen(*file, RTLD_NOW | RTLD_LOCAL);
+    is_over = library && try_handle(&s, library);
   }
-  for (const char *const *file = system_libraries; *file && !p; file++)
-    p = provider_in(*file, first);
-  return p;
+  return s.found;
 }
 
 /* Our export stands before whatever the program would have reached, and RTLD_NEXT finds that. */
-static binding resolve_export(const symbol *s, const char *cpu_blas) {
+static binding resolve_export(const symbol *s, bool is_composed, const char *cpu_blas) {
   void *next = dlsym(RTLD_NEXT, s->name);
   const binding *wrapped = binding_at(next);
-  binding found = {.real = wrapped ? wrapped->real : next,
-                   .provider = wrapped ? wrapped->provider : NULL};
-  if (!next) {
-    found.provider = default_provider(s->spelling, cpu_blas);
-    /* The program did not choose this provider's gemmt or batches, and ours are sounder: OpenBLAS
-     * 0.3.26's gemmt and 0.3.30's gemm_batch give wrong results or crash. */
-    const bool is_ours = strcasestr(s->name, "gemmt") || strcasestr(s->name, "batch");
-    found.real = found.provider && !is_ours ? provider_equivalent(found.provider, s) : NULL;
-  }
+  binding found = !next ? seek(s, is_composed, cpu_blas)
+                  : wrapped ? (binding){.real = wrapped->real, .provider = wrapped->provider} : (binding){.real = next};
+  if (found.real && copies_own(found.real))
+    found.provider = NULL;
   dlerror(); /* our failed lookups are not the program's */
   return found;
 }
 
-void binding_resolve(binding *b, const char *cpu_blas) {
-  /* Threads may race to here. They find the same, and none holds a lock while it
-   * calls the loader. */
-  const symbol *s = binding_is_export(b) ? &symbols[b - bindings] : b->symbol;
+void binding_resolve(binding *b, bool is_composed, const char *cpu_blas) {
+  /* Threads may race to here. They find the same, and none holds a lock while it calls the loader. */
+  const symbol *s = binding_symbol(b);
   binding found = {0};
   if (binding_is_export(b))
-    found = resolve_export(s, cpu_blas);
+    found = resolve_export(s, is_composed, cpu_blas);
   provider *p = binding_is_export(b) ? found.provider : b->provider;
   const int bits = p ? provider_bits(p) : 0;
 
@@ -80,6 +96,7 @@ void binding_resolve(binding *b, const char *cpu_blas) {
     if (binding_is_export(b)) {
       b->provider = p;
       b->symbol = s;
+      b->returns = found.returns;
       b->real = found.real;
     }
     b->serves = bits != 0;

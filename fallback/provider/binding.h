@@ -5,15 +5,17 @@
  * others. */
 #pragma once
 
-#include "fallback/provider/provider.h"
+#include "fallback/provider/returns.h"
 
 #include <stdatomic.h>
 
-/* How the shim tells at a glance that a call is small: see shortcut.c. */
+/* How the shim tells at a glance that a call is small: see shim/serve/fast_path.c. */
 typedef struct {
   _Atomic uint32_t limit;
   uint8_t dimensions[4];
-  bool by_reference;
+  bool by_reference, has_side;
+  _Atomic uint8_t watch;
+  uint16_t routine;
   _Atomic uint64_t box; /* m, n and k of a call that this CPU has been found too quick for */
 } fast_path;
 
@@ -24,6 +26,7 @@ typedef struct {
   _Atomic bool resolved;
   bool serves; /* false if calls can only be forwarded, as when the integer width is unknown */
   bool is_64;
+  uint8_t returns; /* a `return_style` */
   fast_path fast_path;
 } binding;
 
@@ -44,9 +47,16 @@ static inline binding *binding_at(const void *address) {
 
 static inline bool binding_is_export(const binding *b) { return b - bindings < SYMBOLS; }
 
-/* What a program gets that brings no BLAS, best first. The list ends in NULL. */
-extern const char *const system_libraries[];
+static inline const symbol *binding_symbol(const binding *b) {
+  return binding_is_export(b) ? &symbols[b - bindings] : b->symbol;
+}
 
-/* Settles the function, the provider and the integer width. `cpu_blas` is the library to load if
- * the program has none, or NULL for the system's. With no BLAS at all, both pointers stay NULL. */
-void binding_resolve(binding *b, const char *cpu_blas);
+/* What a program gets that brings no BLAS or LAPACK, best first. The list ends in NULL. */
+extern const char *const system_libraries[];
+/* The soname of the system's BLAS, which this library may stand in for. */
+extern const char system_blas[];
+
+/* Settles the function, the provider and the integer width. `is_composed` says whether any BLAS
+ * will do, since we can make the routine from others. `cpu_blas` is the library to load before the
+ * system's, or NULL. If nothing is found, both pointers stay NULL. */
+void binding_resolve(binding *b, bool is_composed, const char *cpu_blas);

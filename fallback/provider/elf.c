@@ -1,9 +1,10 @@
 #include "fallback/provider/elf.h"
 
+#include "core/host/arch.h"
+
 #include <string.h>
 #include <sys/mman.h>
-
-enum { PAGE = 4096 };
+#include <unistd.h>
 
 static uintptr_t dynamic_value(const object *o, int64_t tag) {
   for (const Elf64_Dyn *entry = o->dynamic; entry->d_tag != DT_NULL; entry++)
@@ -26,6 +27,8 @@ bool object_read(object *o, const struct dl_phdr_info *info) {
   for (int i = 0; i < o->segment_count; i++)
     if (o->segments[i].p_type == PT_DYNAMIC)
       o->dynamic = (const Elf64_Dyn *)(o->base + o->segments[i].p_vaddr);
+    else if (o->segments[i].p_type == PT_LOAD) /* they come in rising order */
+      o->size = o->segments[i].p_vaddr + o->segments[i].p_memsz;
   if (!o->dynamic)
     return false;
   o->symbols = dynamic_pointer(o, DT_SYMTAB);
@@ -49,17 +52,28 @@ bool object_contains(const object *o, const void *address) {
 
 typedef struct {
   object *found;
+  const char *name;
   const void *address;
-} address_search;
+} object_search;
 
-static int try_address(struct dl_phdr_info *info, size_t size, void *data) {
+static int try_object(struct dl_phdr_info *info, size_t size, void *data) {
   (void)size;
-  const address_search *search = data;
-  return object_read(search->found, info) && object_contains(search->found, search->address);
+  const object_search *s = data;
+  return object_read(s->found, info) && (!s->name     ? object_contains(s->found, s->address)
+                                         : s->address ? object_lookup(s->found, s->name, false) == s->address
+                                                      : !strcmp(object_soname(s->found), s->name));
 }
 
 bool object_containing(object *o, const void *address) {
-  return dl_iterate_phdr(try_address, &(address_search){o, address}) != 0;
+  return dl_iterate_phdr(try_object, &(object_search){o, NULL, address}) != 0;
+}
+
+bool object_defining(object *o, const char *name, const void *address) {
+  return dl_iterate_phdr(try_object, &(object_search){o, name, address}) != 0;
+}
+
+bool object_named(object *o, const char *soname) {
+  return dl_iterate_phdr(try_object, &(object_search){o, soname, NULL}) != 0;
 }
 
 uint32_t object_hash(const char *name) {
@@ -111,34 +125,27 @@ const char *object_soname(const object *o) {
   return offset ? o->strings + offset : "";
 }
 
-bool object_needs(const object *o, const char *soname) {
+const char *object_needed(const object *o, int index) {
   for (const Elf64_Dyn *entry = o->dynamic; entry->d_tag != DT_NULL; entry++)
-    if (entry->d_tag == DT_NEEDED && !strcmp(o->strings + entry->d_un.d_val, soname))
-      return true;
-  return false;
+    if (entry->d_tag == DT_NEEDED && !index--)
+      return o->strings + entry->d_un.d_val;
+  return NULL;
 }
 
-typedef struct {
-  const object *user;
-  const char *name;
-  void *found;
-} name_search;
-
-static int try_needed(struct dl_phdr_info *info, size_t size, void *data) {
-  (void)size;
-  name_search *search = data;
-  object o;
-  if (object_read(&o, info) && object_needs(search->user, object_soname(&o)))
-    search->found = object_lookup(&o, search->name, false);
-  return search->found != NULL;
+bool object_needs(const object *o, const char *soname) {
+  const char *needed;
+  for (int i = 0; (needed = object_needed(o, i)) && strcmp(needed, soname) != 0; i++) {
+  }
+  return needed != NULL;
 }
 
 void *object_lookup(const object *o, const char *name, bool deep) {
   const Elf64_Sym *s = object_function(o, name, object_hash(name));
-  name_search search = {o, name, s ? (void *)(o->base + s->st_value) : NULL};
-  if (!s && deep)
-    dl_iterate_phdr(try_needed, &search);
-  return search.found;
+  void *found = s ? (void *)(o->base + s->st_value) : NULL;
+  object needed;
+  for (int i = 0; deep && !found && object_needed(o, i); i++)
+    found = object_named(&needed, object_needed(o, i)) ? object_lookup(&needed, name, false) : NULL;
+  return found;
 }
 
 void object_each_slot(const object *o, void visit(void **, const char *, void *), void *data) {
@@ -152,8 +159,7 @@ void object_each_slot(const object *o, void visit(void **, const char *, void *)
   for (int t = 0; t < 2; t++)
     for (size_t i = tables[t].skipped; i < tables[t].bytes / sizeof(Elf64_Rela); i++) {
       const Elf64_Rela *r = &tables[t].table[i];
-      const uint64_t type = ELF64_R_TYPE(r->r_info);
-      if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_64) &&
+      if (arch_relocation_is_address(ELF64_R_TYPE(r->r_info)) &&
           r->r_offset % sizeof(void *) == 0)
         visit((void **)(o->base + r->r_offset),
               o->strings + o->symbols[ELF64_R_SYM(r->r_info)].st_name, data);
@@ -162,20 +168,20 @@ void object_each_slot(const object *o, void visit(void **, const char *, void *)
 
 bool object_edit(object_editor *e, const void *address) {
   const object *o = e->object;
-  const uintptr_t at = (uintptr_t)address;
+  const uintptr_t at = (uintptr_t)address, page = (uintptr_t)getpagesize();
   if (e->begin <= at && at < e->end)
     return true;
   const Elf64_Phdr *load = segment_at(o, PT_LOAD, at), *relro = segment_at(o, PT_GNU_RELRO, at);
   if (!load)
     return false;
   /* The loader protects only the whole pages of RELRO. */
-  const bool sealed = relro && at < (o->base + relro->p_vaddr + relro->p_memsz) / PAGE * PAGE;
+  const bool sealed = relro && at < (o->base + relro->p_vaddr + relro->p_memsz) / page * page;
   if (load->p_flags & PF_W && !sealed)
     return true;
   object_edit_end(e);
   const Elf64_Phdr *s = sealed ? relro : load;
-  const uintptr_t begin = (o->base + s->p_vaddr) / PAGE * PAGE;
-  const uintptr_t end = (o->base + s->p_vaddr + s->p_memsz + (sealed ? 0 : PAGE - 1)) / PAGE * PAGE;
+  const uintptr_t begin = (o->base + s->p_vaddr) / page * page;
+  const uintptr_t end = (o->base + s->p_vaddr + s->p_memsz + (sealed ? 0 : page - 1)) / page * page;
   const int protection = PROT_READ | (load->p_flags & PF_X ? PROT_EXEC : 0);
   if (mprotect((void *)begin, end - begin, protection | PROT_WRITE))
     return false;

@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 typedef struct {
-  uintptr_t base;
+  uintptr_t base, size; /* its addresses are below their sum */
   const char *path;
   const Elf64_Phdr *segments;
   int segment_count;
@@ -24,6 +24,9 @@ bool object_read(object *o, const struct dl_phdr_info *info);
 bool object_containing(object *o, const void *address);
 bool object_contains(const object *o, const void *address);
 
+/* The object whose symbol of that name has that value, which may lie outside it. */
+bool object_defining(object *o, const char *name, const void *address);
+
 uint32_t object_hash(const char *name);
 
 /* The function of that name that the object itself defines, or NULL. */
@@ -34,6 +37,10 @@ void *object_lookup(const object *o, const char *name, bool deep);
 
 const char *object_soname(const object *o);
 bool object_needs(const object *o, const char *soname);
+/* The soname of the index-th library that it needs, or NULL. */
+const char *object_needed(const object *o, int index);
+/* The loaded object that has that soname. */
+bool object_named(object *o, const char *soname);
 
 /* Calls `visit` on each slot that the loader fills with a symbol's address. */
 void object_each_slot(const object *o, void visit(void **slot, const char *name, void *data),

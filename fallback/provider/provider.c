@@ -68,9 +68,42 @@ static void *spelled_function(const object *o, int spelled, const char *routine)
   return spelled_lookup(o, spelled, routine, false);
 }
 
+void provider_unspell(char routine[PROVIDER_NAME], const symbol *s) {
+  const spelling *spelled = &spellings[s->spelling];
+  const char *name = s->name + strlen(spelled->prefix);
+  const size_t length = strlen(name) - strlen(spelled->suffix);
+  for (size_t i = 0; i < length; i++)
+    routine[i] = (char)(name[i] >= 'A' && name[i] <= 'Z' ? name[i] - 'A' + 'a' : name[i]);
+  routine[length] = 0;
+}
+
+void *provider_function(const provider *p, const char *routine) {
+  return spelled_function(&p->object, p->spelling, routine);
+}
+
+/* Any code may name a function dgemm, DGEMM or dgemm_64, as ACML's C interface does. Such a name is
+ * Fortran's only where it is an alias of the one with an underscore, as in MKL. */
+static bool is_alias(const object *o, int spelled, const char *routine) {
+  const spelling *s = &spellings[spelled];
+  if (s->convention != CONVENTION_FORTRAN || (*s->suffix && s->suffix[strlen(s->suffix) - 1] == '_'))
+    return true;
+  char name[PROVIDER_NAME];
+  stpcpy(stpcpy(stpcpy(name, routine), s->suffix), "_");
+  return unwrapped(object_lookup(o, name, false)) == spelled_function(o, spelled, routine);
+}
+
+/* One function with a BLAS name may be anything. A dozen that belong together are a BLAS. */
 bool provider_is_recognisable(const object *o, int spelled) {
-  return spellings[spelled].suggests_64 || spelled_function(o, spelled, "isamax") ||
-         spelled_function(o, spelled, "ilaver");
+  enum { FEWEST_ROUTINES = 12 };
+  int routines = 0;
+  for (const symbol *s = symbols; s < symbols + WRAPPED_SYMBOLS && routines < FEWEST_ROUTINES; s++)
+    if (s->spelling == spelled && object_function(o, s->name, s->hash)) {
+      char routine[PROVIDER_NAME];
+      provider_unspell(routine, s);
+      routines += is_alias(o, spelled, routine);
+    }
+  return routines == FEWEST_ROUTINES &&
+         (spellings[spelled].suggests_64 || spelled_function(o, spelled, "isamax") || spelled_function(o, spelled, "ilaver"));
 }
 
 /* The index, from 1, that isamax gives for {1, 2, 1} and that count. */
@@ -144,16 +177,11 @@ int provider_bits(provider *p) {
   return p->bits > 0 ? p->bits : 0;
 }
 
-void *provider_equivalent(provider *p, const symbol *s) {
-  const spelling *asked = &spellings[s->spelling];
-  char routine[PROVIDER_NAME] = "";
-  for (size_t i = 0; i < strlen(s->name) - strlen(asked->prefix) - strlen(asked->suffix); i++)
-    routine[i] = (char)(s->name[strlen(asked->prefix) + i] |
-                        (asked->upper_case && s->name[i] != '_' ? 'a' - 'A' : 0));
+void *provider_equivalent(provider *p, int spelled, const char *routine) {
+  const spelling *asked = &spellings[spelled];
   const bool agrees = asked->convention == spellings[p->spelling].convention &&
                       provider_bits(p) == (asked->suggests_64 ? 64 : 32);
-  return p->spelling == s->spelling || agrees ? spelled_function(&p->object, p->spelling, routine)
-                                              : NULL;
+  return p->spelling == spelled || agrees ? provider_function(p, routine) : NULL;
 }
 
 int provider_threads(const provider *p) {

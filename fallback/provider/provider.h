@@ -44,13 +44,16 @@ void provider_close(provider *p);
 /* Probes the library, once, and looks up its routines. Returns 32, 64, or 0 if unsure. */
 int provider_bits(provider *p);
 
-/* Whether the library has a function under this spelling by which it could be probed. */
+/* Whether the library really is a BLAS or a LAPACK under this spelling, and can be probed. */
 bool provider_is_recognisable(const object *o, int spelled);
 
-/* The provider's function for a symbol, perhaps spelled otherwise, if it takes
- * the same arguments. */
-void *provider_equivalent(provider *p, const symbol *s);
+/* The provider's own function for a routine, or NULL. */
+void *provider_function(const provider *p, const char *routine);
+/* The same, if it takes the arguments that another spelling suggests. */
+void *provider_equivalent(provider *p, int spelled, const char *routine);
 
+/* From a symbol to its routine's name, in lower case, and back. */
+void provider_unspell(char routine[PROVIDER_NAME], const symbol *s);
 void provider_spell(char name[PROVIDER_NAME], int spelled, const char *routine);
 
 /* The number of threads that the library would use now, or 0 if it has no such setting. */

@@ -1,16 +1,19 @@
-/* The parts of NVIDIA's ABI that only cuda.c and cuda_solver.c use. */
+/* The parts of NVIDIA's ABI that only cuda.c and cusolver.c use. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
-
-/* Whether the environment makes cuBLAS's default mode compute in fewer bits. */
-bool cuda_precision_is_overridden(void);
 
 enum { CUDA_HOST_MEMORY = 1, CUDA_DEVICE_MEMORY = 2 };
 enum { CUDA_CAPABILITY_MAJOR = 75, CUDA_CAPABILITY_MINOR = 76 };
-enum { CUDA_REAL_32 = 0, CUDA_REAL_64 = 1, CUDA_COMPLEX_32 = 4, CUDA_COMPLEX_64 = 5 };
-enum { CUDA_BLAS_DEFAULT = 0, CUDA_BLAS_PEDANTIC = 2 };
+enum { CUDA_COMPUTE_MODE = 20, CUDA_EXCLUSIVE_PROCESS = 3 };
+enum { CUDA_BLAS_DEFAULT = 0, CUDA_SOLVER_NO_MEMORY = 2 };
+
+/* cuSOLVER's routines, in any precision. The queries of getrf and geqrf have the same parameters,
+ * and so does potrf's, with uplo in place of m. */
+#define CUSOLVER_QUERY_PARAMETERS (void *, int, int, void *, int, int *)
+#define CUSOLVER_GETRF_PARAMETERS (void *, int, int, void *, int, void *, int *, int *)
+#define CUSOLVER_POTRF_PARAMETERS (void *, int, int, void *, int, void *, int, int *)
+#define CUSOLVER_GEQRF_PARAMETERS (void *, int, int, void *, int, void *, void *, int, int *)
 
 typedef struct {
   size_t x, y;

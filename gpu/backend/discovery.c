@@ -2,132 +2,138 @@
 #include "gpu/backend/builtin_kernels.h"
 #include "gpu/backend/loader.h"
 #include "gpu/backend/vendor_blas.h"
+#include "gpu/backend/vendor_solver.h"
 
-#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
-enum { TEXT = 512 };
+static struct {
+  const vendor *vendor;
+  void *runtime;
+  int present;
+  char problem[PROTOCOL_TEXT];
+} found;
 
-static char description[TEXT], problem[TEXT];
-
-const char *gpu_description(void) { return description; }
-const char *gpu_problem(void) { return problem; }
-
-static void append(char text[TEXT], const char *item) {
-  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-  pthread_mutex_lock(&lock);
-  const size_t used = strlen(text);
-  snprintf(text + used, TEXT - used, "%s%s", used ? "; " : "", item);
-  pthread_mutex_unlock(&lock);
-}
-
-void discovery_add_problem(const char *format, ...) {
-  char item[TEXT / 2];
+void discovery_add_problem(char problem[PROTOCOL_TEXT], const char *format, ...) {
+  size_t used = strlen(problem);
+  if (used && used + 2 < PROTOCOL_TEXT)
+    used = (size_t)(stpcpy(problem + used, "; ") - problem);
   va_list arguments;
   va_start(arguments, format);
-  vsnprintf(item, sizeof item, format, arguments);
+  vsnprintf(problem + used, PROTOCOL_TEXT - used, format, arguments);
   va_end(arguments);
-  append(problem, item);
+}
+
+static void *load_libraries(void *unused) {
+  if (!vendor_blas_load(found.vendor, found.runtime))
+    solver_load(found.vendor);
+  return unused;
 }
 
 /* The number of the vendor's devices that could be used. */
-static int count_devices(discovery *found) {
-  const vendor *v = found->vendor;
-  void *library = found->runtime = loader_open(v->files, NULL);
-  if (!library) {
-    discovery_add_problem("%s was not found", v->files[0]);
+static int start_runtime(const vendor *v) {
+  found.vendor = v;
+  found.runtime = loader_open(v->files, NULL);
+  if (!found.runtime) {
+    discovery_add_problem(found.problem, "%s was not found", v->files[0]);
     return 0;
   }
-  const char *missing = loader_bind(library, v->symbols);
+  const char *missing = loader_bind(found.runtime, v->symbols);
   if (missing) {
-    discovery_add_problem("%s is too old: it lacks %s", v->files[0], missing);
+    discovery_add_problem(found.problem, "%s is too old: it lacks %s", v->files[0], missing);
     return 0;
   }
+  if (v->loads_first)
+    load_libraries(NULL);
   int count = 0, code = v->calls->init(0);
   code = code ? code : v->calls->device_count(&count);
   if (code && code != RUNTIME_NO_DEVICE)
-    discovery_add_problem("%s failed to start, with code %d", v->files[0], code);
+    discovery_add_problem(found.problem, "%s failed to start, with code %d", v->files[0], code);
   else if (!count)
-    discovery_add_problem("%s sees no device", v->files[0]);
+    discovery_add_problem(found.problem, "%s sees no device", v->files[0]);
   return code ? 0 : count;
 }
 
-static void choose_devices(discovery *found, const gpu_settings *settings, int present) {
-  int *ordinals = found->ordinals, count = 0;
-  if (settings->device_count <= 0)
-    for (; count < min64(present, GPU_MOST_DEVICES); count++)
-      ordinals[count] = count;
-  for (int i = 0; i < settings->device_count; i++)
-    if (settings->devices[i] < present)
-      ordinals[count++] = settings->devices[i];
+static void start_once(const gpu_settings *settings) {
+  static const vendor *const vendors[] = {[BACKEND_CUDA] = &vendor_cuda, [BACKEND_HIP] = &vendor_hip};
+  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  static bool is_tried;
+  pthread_mutex_lock(&lock);
+  for (int backend = BACKEND_CUDA; backend <= BACKEND_HIP && !found.present && !is_tried; backend++)
+    if (settings->backend == BACKEND_AUTO || settings->backend == backend)
+      found.present = start_runtime(vendors[backend]);
+  pthread_t loader;
+  if (found.present && !is_tried) {
+    found.problem[0] = 0; /* that the other vendor is absent */
+    /* The libraries load while the context is being made. */
+    if (settings->kernels != KERNELS_BUILTIN && !pthread_create(&loader, NULL, load_libraries, NULL))
+      pthread_detach(loader);
+  }
+  is_tried = true;
+  pthread_mutex_unlock(&lock);
+}
+
+static bool is_exclusive(int ordinal) {
+  int id;
+  return found.vendor->is_exclusive && !found.vendor->calls->device_get(&id, ordinal) &&
+         found.vendor->is_exclusive(id);
+}
+
+/* A launcher that gives each rank its own GPU does so by hiding the others. Ranks that do share one
+ * meet in this server, and are counted there. */
+static bool is_only_visible_device(void) {
+  return found.present == 1 && (getenv("CUDA_VISIBLE_DEVICES") || getenv("HIP_VISIBLE_DEVICES") ||
+                                getenv("ROCR_VISIBLE_DEVICES") || getenv("GPU_DEVICE_ORDINAL"));
+}
+
+device_choice discovery_choose(const gpu_settings *settings, char problem[PROTOCOL_TEXT]) {
+  start_once(settings);
+  device_choice c = {.vendor = found.vendor, .neighbours = 1};
+  if (!found.present) {
+    discovery_add_problem(problem, "%s", found.problem);
+    return c;
+  }
+  for (int i = 0; settings->device_count <= 0 && i < min64(found.present, GPU_MOST_DEVICES); i++)
+    if (is_exclusive(i))
+      discovery_add_problem(problem, "device %d is in exclusive-process mode", i);
     else
-      discovery_add_problem("OFFBLAS_DEVICES names device %d, but the last is %d",
-                            settings->devices[i], present - 1);
-  found->neighbours = 1;
-  if (count && (!settings->device_count || settings->local_ranks > 1)) {
-    found->neighbours = (int)ceil_div(settings->local_ranks, count);
-    ordinals[0] = ordinals[settings->local_rank % count];
-    count = 1;
+      c.ordinals[c.count++] = i;
+  for (int i = 0; i < settings->device_count; i++)
+    if (settings->devices[i] < found.present)
+      c.ordinals[c.count++] = settings->devices[i];
+    else
+      discovery_add_problem(problem, "OFFBLAS_DEVICES names device %d, but the last is %d",
+                            settings->devices[i], found.present - 1);
+  if (c.count && (!settings->device_count || settings->local_ranks > 1)) {
+    c.neighbours = is_only_visible_device() ? 1 : (int)ceil_div(settings->local_ranks, c.count);
+    c.ordinals[0] = c.ordinals[settings->local_rank % c.count];
+    c.count = 1;
   }
-  for (int i = 1; i < count; i++)
-    found->neighbours += ordinals[i] == ordinals[0];
-  found->count = count;
+  for (int i = 1; i < c.count; i++)
+    c.neighbours += c.ordinals[i] == c.ordinals[0];
+  return c;
 }
 
-bool discovery_run(discovery *found, const gpu_settings *settings) {
-  const vendor *const vendors[] = {[BACKEND_CUDA] = &vendor_cuda, [BACKEND_HIP] = &vendor_hip};
-  int present = 0;
-  for (int backend = BACKEND_CUDA; backend <= BACKEND_HIP && !present; backend++)
-    if (settings->backend == BACKEND_AUTO || settings->backend == backend) {
-      *found = (discovery){.vendor = vendors[backend],
-                           .may_use_builtin = settings->kernels != KERNELS_VENDOR};
-      present = count_devices(found);
-    }
-  if (!present)
-    return false;
-  problem[0] = 0; /* that the other vendor is absent */
-  if (settings->kernels != KERNELS_BUILTIN) {
-    const char *missing = vendor_blas_load(found->vendor, found->runtime);
-    found->has_blas = !missing;
-    if (missing)
-      discovery_add_problem("%s was not found", missing);
-  }
-  choose_devices(found, settings, present);
-  return found->count > 0;
-}
-
-/* Returns whether the device has some way to compute. */
-static bool init_engines(const discovery *found, device *d) {
-  d->prefers_builtin = found->may_use_builtin && builtin_suits(d);
-  if (found->has_blas && !vendor_blas_suits(d))
-    discovery_add_problem("the vendor's BLAS has no kernels for %s", d->architecture);
-  else if (found->has_blas && device_enter(d)) {
+bool discovery_choose_engines(device *d, const gpu_settings *settings, char problem[PROTOCOL_TEXT]) {
+  const bool wants_blas = settings->kernels != KERNELS_BUILTIN, has_kernels = builtin_suits(d->card);
+  const char *missing = wants_blas ? vendor_blas_load(found.vendor, found.runtime) : NULL;
+  d->has_blas = false;
+  d->prefers_builtin = has_kernels && settings->kernels != KERNELS_VENDOR;
+  if (missing)
+    discovery_add_problem(problem, "%s was not found", missing);
+  else if (wants_blas && !vendor_blas_suits(d->card))
+    discovery_add_problem(problem, "the vendor's BLAS has no kernels for %s", d->card->architecture);
+  else if (wants_blas) {
     d->has_blas = vendor_blas_handle(d, STREAM_COMPUTE) != NULL;
-    device_leave(d);
     if (!d->has_blas && d->prefers_builtin) { /* as when it is newer than the driver */
-      discovery_add_problem("%s did not start: %s failed with code %d", d->vendor->blas.title,
-                            d->failed, d->code);
+      discovery_add_problem(problem, "%s did not start: %s failed with code %d",
+                            d->vendor->blas.title, d->failed, d->code);
       d->status = GPU_OK;
     }
   }
-  if (!d->has_blas && found->may_use_builtin && !builtin_suits(d))
-    discovery_add_problem("this build has no kernels for %s", d->architecture);
+  if (!has_kernels)
+    discovery_add_problem(problem, "this build has no kernels for %s", d->card->architecture);
   return d->has_blas || d->prefers_builtin;
-}
-
-bool discovery_open(const discovery *found, int index, device *d) {
-  const bool usable =
-      device_open(d, found->vendor, found->ordinals[index]) && init_engines(found, d);
-  if (d->status != GPU_OK)
-    discovery_add_problem("device %d could not be opened: %s failed with code %d",
-                          found->ordinals[index], d->failed, d->code);
-  if (!usable || d->status != GPU_OK)
-    return false;
-  char item[TEXT / 2];
-  snprintf(item, sizeof item, "%s:%d %s, with %s", found->vendor->name, found->ordinals[index],
-           d->name, d->has_blas ? d->vendor->blas.title : "built-in kernels");
-  append(description, item);
-  return true;
 }

@@ -1,21 +1,21 @@
-/* Finding a vendor's libraries and devices, and saying what was found or what is wrong. */
+/* Finding a vendor's libraries and devices, and saying what is wrong. */
 #pragma once
 
 #include "gpu/backend/device.h"
-#include "gpu/gpu.h"
+#include "gpu/queue/protocol.h"
 
+/* The devices that one client's settings choose. */
 typedef struct {
   const vendor *vendor;
-  void *runtime;
-  bool has_blas, may_use_builtin;
   int ordinals[GPU_MOST_DEVICES], count;
-  int neighbours; /* ranks, and repeats in the list, that share one device */
-} discovery;
+  int neighbours; /* ranks, and repeats in the list, that are known to share one device */
+} device_choice;
 
-bool discovery_run(discovery *found, const gpu_settings *settings);
+/* Starts the vendor's runtime, once. Each of these adds what is wrong to `problem`. */
+device_choice discovery_choose(const gpu_settings *settings, char problem[PROTOCOL_TEXT]);
 
-/* Opens one of the devices found, ready to compute. */
-bool discovery_open(const discovery *found, int index, device *d);
+/* Sets how a device is to compute under those settings. False if it has no way to. */
+bool discovery_choose_engines(device *d, const gpu_settings *settings, char problem[PROTOCOL_TEXT]);
 
-/* Adds to what gpu_problem returns. */
-__attribute__((format(printf, 1, 2))) void discovery_add_problem(const char *format, ...);
+__attribute__((format(printf, 2, 3))) void discovery_add_problem(char problem[PROTOCOL_TEXT],
+                                                                 const char *format, ...);

@@ -1,7 +1,7 @@
 #include "gpu/backend/dispatch.h"
 #include "gpu/backend/builtin_kernels.h"
 #include "gpu/backend/vendor_blas.h"
-#include "gpu/kernels/arguments.h"
+#include "gpu/queue/kernel_interface.h"
 
 static bool needs_builtin(const device *d, const blas_op *o) {
   return !d->has_blas || (o->kind == OP_SOLVE && !d->vendor->blas.solves_by_substitution);
@@ -13,12 +13,6 @@ static bool needs_builtin(const device *d, const blas_op *o) {
 static bool uses_builtin(const device *d, const blas_op *o) {
   const bool better = op_shaped_factor(o) && (o->kind == OP_PRODUCT || o->batch > 1);
   return needs_builtin(d, o) || (better && d->prefers_builtin);
-}
-
-bool dispatch_prepare(device *d, const blas_op *o) {
-  if (uses_builtin(d, o) && !builtin_suits(d))
-    return device_fail(d, GPU_UNSUITED, 0, "the built-in kernels");
-  return !uses_builtin(d, o) || builtin_load(d, o->precision);
 }
 
 /* x1 = a11^-1 (alpha c1), then x2 = a22^-1 (alpha c2 - a21 x1), in the order that the triangle
@@ -59,5 +53,5 @@ void dispatch_run(device *d, stream_role role, const blas_op *o) {
   else if (o->kind == OP_SOLVE && op_k(o) > SOLVE_ORDER)
     solve_by_halves(d, role, o);
   else
-    builtin_run(d, role, o);
+    builtin_run_blas(d, role, o);
 }

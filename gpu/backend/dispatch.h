@@ -3,9 +3,6 @@
 
 #include "gpu/backend/device.h"
 
-/* Makes ready for the op and all its steps. False, with the device's status set, if it cannot. */
-bool dispatch_prepare(device *d, const blas_op *o);
-
 /* Queues anything but OP_RANK2 on a compute stream. A shaped c is computed as if it were full, and
  * a product's c is none of its factors. */
 void dispatch_run(device *d, stream_role role, const blas_op *o);

@@ -1,7 +1,7 @@
-/* AMD: the HIP runtime and rocBLAS, of ROCm 6 or 7. Older ones have other sonames, and are not
- * loaded: their rocblas_?trmm takes other arguments under the same name. */
+/* AMD: the HIP runtime and rocBLAS, of ROCm 6 or 7. */
 #include "gpu/backend/hip.h"
 #include "gpu/backend/loader.h"
+#include "gpu/queue/sonames.h"
 
 #include <dlfcn.h>
 #include <glob.h>
@@ -11,14 +11,13 @@
 #include <string.h>
 
 static runtime_calls calls;
-static int (*get_device)(int *), (*set_device)(int), (*get_properties)(void *, int);
+static int (*set_device)(int), (*get_properties)(void *, int);
 static int (*copy_2d)(void *, size_t, const void *, size_t, size_t, size_t, int, void *);
 
 static const wanted_symbol symbols[] = {
 #define X(field, cuda, hip, parameters) {#hip, &calls.field},
     RUNTIME_CALLS(X)
 #undef X
-        {"hipGetDevice", &get_device},
     {"hipSetDevice", &set_device},
     {"hipGetDevicePropertiesR0600", &get_properties},
     {"hipMemcpy2DAsync", &copy_2d},
@@ -37,19 +36,11 @@ static int attach(int ordinal, int device, void **context, char architecture[ARC
   return code;
 }
 
-static int enter(void *context, int *previous) {
-  const int code = get_device(previous);
-  return code ? code : set_device((int)(size_t)context);
-}
+static int select_device(void *context) { return set_device((int)(size_t)context); }
 
-static void leave(int previous) { set_device(previous); }
-
-static int copy_runs(char *device, size_t device_pitch, char *host, size_t host_pitch, size_t width,
-                     size_t height, bool up, void *stream) {
-  return up ? copy_2d(device, device_pitch, host, host_pitch, width, height, HIP_HOST_TO_DEVICE,
-                      stream)
-            : copy_2d(host, host_pitch, device, device_pitch, width, height, HIP_DEVICE_TO_HOST,
-                      stream);
+static int copy_runs(char *device, char *host, size_t pitch, size_t width, size_t height, bool up, void *stream) {
+  return up ? copy_2d(device, pitch, host, pitch, width, height, HIP_HOST_TO_DEVICE, stream)
+            : copy_2d(host, pitch, device, pitch, width, height, HIP_DEVICE_TO_HOST, stream);
 }
 
 /* rocBLAS calls abort() at its first gemm on a card for which it has no kernel file. */
@@ -76,16 +67,16 @@ static bool configure_blas(void *library, void *handle) {
 
 const vendor vendor_hip = {
     .name = "hip",
-    .files = (const char *const[]){"libamdhip64.so.7", "libamdhip64.so.6", NULL},
+    .files = (const char *const[]){HIP_RUNTIME_FILES, NULL},
     .calls = &calls,
     .symbols = symbols,
     .attach = attach,
-    .enter = enter,
-    .leave = leave,
+    .select = select_device,
+    .loads_first = true,
     .copy_runs = copy_runs,
     .solver = &solver_hip,
     .blas = {.title = "rocBLAS",
-             .files = (const char *const[]){"librocblas.so.5", "librocblas.so.4", NULL},
+             .files = (const char *const[]){HIP_BLAS_FILES, NULL},
              .names = {"rocblas_%cgemm", "rocblas_%cgemm_strided_batched", "rocblas_%csymm",
                        "rocblas_%chemm", "rocblas_%ctrmm", "rocblas_%ctrsm"},
              .letters = "sdcz",

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* The calls whose arguments are the same for the CUDA driver and the HIP runtime: each field, its
  * two names, and its parameters. All return 0 or a vendor's code. */
@@ -12,12 +13,11 @@
   X(device_count, cuDeviceGetCount, hipGetDeviceCount, (int *))                                    \
   X(device_get, cuDeviceGet, hipDeviceGet, (int *, int))                                           \
   X(device_name, cuDeviceGetName, hipDeviceGetName, (char *, int, int))                            \
-  X(capture_mode, cuThreadExchangeStreamCaptureMode, hipThreadExchangeStreamCaptureMode, (int *))  \
   X(memory_info, cuMemGetInfo_v2, hipMemGetInfo, (size_t *, size_t *))                             \
   X(allocate, cuMemAlloc_v2, hipMalloc, (char **, size_t))                                         \
   X(release, cuMemFree_v2, hipFree, (void *))                                                      \
-  X(pin, cuMemHostAlloc, hipHostMalloc, (char **, size_t, unsigned))                               \
-  X(unpin, cuMemFreeHost, hipHostFree, (void *))                                                   \
+  X(pin, cuMemHostRegister_v2, hipHostRegister, (void *, size_t, unsigned)) \
+  X(unpin, cuMemHostUnregister, hipHostUnregister, (void *)) \
   X(upload, cuMemcpyHtoDAsync_v2, hipMemcpyHtoDAsync, (void *, const void *, size_t, void *))      \
   X(download, cuMemcpyDtoHAsync_v2, hipMemcpyDtoHAsync, (void *, const void *, size_t, void *))    \
   X(stream_create, cuStreamCreate, hipStreamCreateWithFlags, (void **, unsigned))                  \
@@ -40,7 +40,7 @@ enum {
   RUNTIME_NOT_READY = 600,
   RUNTIME_STREAM_NON_BLOCKING = 1,
   RUNTIME_EVENT_NO_TIMING = 2,
-  RUNTIME_CAPTURE_RELAXED = 2,
+  RUNTIME_PIN_PORTABLE = 1,
 };
 
 typedef struct {
@@ -56,6 +56,13 @@ typedef struct {
   const char *name;
   void *slot;
 } wanted_symbol;
+
+/* The parameters of the BLAS routines, in any precision. */
+#define GEMM_PARAMETERS (void *, int, int, int, int, int, const void *, const void *, int, const void *, int, const void *, void *, int)
+#define GEMM_BATCH_PARAMETERS (void *, int, int, int, int, int, const void *, const void *, int, int64_t, const void *, int, int64_t, const void *, void *, int, int64_t, int)
+#define SYMM_PARAMETERS (void *, int, int, int, int, const void *, const void *, int, const void *, int, const void *, void *, int)
+#define TRMM_PARAMETERS (void *, int, int, int, int, int, int, const void *, const void *, int, const void *, int, void *, int)
+#define TRSM_PARAMETERS (void *, int, int, int, int, int, int, const void *, const void *, int, void *, int)
 
 typedef enum {
   BLAS_GEMM,
@@ -91,13 +98,17 @@ typedef struct {
   runtime_calls *calls;
   const wanted_symbol
       *symbols; /* `calls` and what the functions below use, ending in a null name */
-  /* Gives what `enter` needs to select the device, and the build of the kernels that it takes. */
+  /* Whether its libraries must be loaded before it starts. HIP aborts if one that comes later has no
+   * code for some visible device. */
+  bool loads_first;
+  /* Whether a context of ours would lock other processes out of the device. May be NULL. */
+  bool (*is_exclusive)(int device);
+  /* Gives what `select` needs, and the build of the kernels that the device takes. */
   int (*attach)(int ordinal, int device, void **context, char architecture[ARCHITECTURE_NAME]);
-  /* Selects a device for this thread, and puts back what it had. */
-  int (*enter)(void *context, int *previous);
-  void (*leave)(int previous);
+  /* Makes it this thread's device. */
+  int (*select)(void *context);
   /* Queues a copy of `height` runs of `width` bytes. */
-  int (*copy_runs)(char *device, size_t device_pitch, char *host, size_t host_pitch, size_t width,
+  int (*copy_runs)(char *device, char *host, size_t pitch, size_t width,
                    size_t height, bool up, void *stream);
   vendor_blas blas;
   const vendor_solver *solver;

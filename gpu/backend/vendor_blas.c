@@ -1,35 +1,40 @@
 #include "gpu/backend/vendor_blas.h"
 #include "gpu/backend/loader.h"
 
-#include <dlfcn.h>
+#include <pthread.h>
 #include <stdio.h>
 
-typedef const void *in;
-typedef int gemm_call(void *, int, int, int, int, int, in, in, int, in, int, in, void *, int);
-typedef int gemm_batch_call(void *, int, int, int, int, int, in, in, int, int64_t, in, int, int64_t,
-                            in, void *, int, int64_t, int);
-typedef int symm_call(void *, int, int, int, int, in, in, int, in, int, in, void *, int);
-typedef int trmm_call(void *, int, int, int, int, int, int, in, in, int, in, int, void *, int);
-typedef int trsm_call(void *, int, int, int, int, int, int, in, in, int, void *, int);
+typedef int gemm_call GEMM_PARAMETERS;
+typedef int gemm_batch_call GEMM_BATCH_PARAMETERS;
+typedef int symm_call SYMM_PARAMETERS;
+typedef int trmm_call TRMM_PARAMETERS;
+typedef int trsm_call TRSM_PARAMETERS;
 
 static void *library, *routines[BLAS_CALLS][PRECISIONS];
 static int (*create)(void **), (*set_stream)(void *, void *);
 
-const char *vendor_blas_load(const vendor *v, void *runtime) {
-  const vendor_blas *blas = &v->blas;
+static const char *load(const vendor_blas *blas, void *runtime) {
   library = loader_open(blas->files, runtime);
-  if (!library)
-    return blas->files[0];
-  static char name[64];
+  const char *missing = library ? NULL : blas->files[0];
   for (blas_call call = 0; call < BLAS_CALLS; call++)
-    for (precision p = call == BLAS_HEMM ? PRECISION_C : PRECISION_S; p < PRECISIONS; p++) {
-      snprintf(name, sizeof name, blas->names[call], blas->letters[p]);
-      routines[call][p] = dlsym(library, name);
-      if (!routines[call][p])
-        return name;
-    }
-  return loader_bind(
+    for (precision p = call == BLAS_HEMM ? PRECISION_C : PRECISION_S; p < PRECISIONS && !missing; p++)
+      missing = loader_bind_precision(library, blas->letters[p],
+                                      (wanted_symbol[]){{blas->names[call], &routines[call][p]}, {0}});
+  return missing ? missing : loader_bind(
       library, (wanted_symbol[]){{blas->create, &create}, {blas->set_stream, &set_stream}, {0}});
+}
+
+const char *vendor_blas_load(const vendor *v, void *runtime) {
+  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  static char missing[64];
+  static bool is_tried;
+  pthread_mutex_lock(&lock);
+  const char *name = is_tried ? NULL : load(&v->blas, runtime);
+  if (name)
+    snprintf(missing, sizeof missing, "%s", name);
+  is_tried = true;
+  pthread_mutex_unlock(&lock);
+  return *missing ? missing : NULL;
 }
 
 static bool check(device *d, int code, const char *what) {
@@ -39,19 +44,21 @@ static bool check(device *d, int code, const char *what) {
 
 void *vendor_blas_library(void) { return library; }
 
-bool vendor_blas_suits(const device *d) {
-  return !d->vendor->blas.suits || d->vendor->blas.suits(library, d->architecture);
+bool vendor_blas_suits(const card *c) {
+  return !c->vendor->blas.suits || c->vendor->blas.suits(library, c->architecture);
 }
 
 void *vendor_blas_handle(device *d, stream_role role) {
   stream *s = &d->streams[role];
   if (s->blas && s->blas_is_ready)
     return s->blas;
-  void *made = s->blas;
+  void *made = s->blas, *queue = device_stream(d, role);
+  if (!queue)
+    return NULL;
   if (!made && check(d, create(&made), "the BLAS handle"))
     s->blas = made;
   s->blas_is_ready =
-      s->blas && check(d, set_stream(s->blas, s->handle), "the BLAS stream") &&
+      s->blas && check(d, set_stream(s->blas, queue), "the BLAS stream") &&
       check(d, d->vendor->blas.configure(library, s->blas) ? 0 : -1, "the BLAS math mode");
   return s->blas_is_ready ? s->blas : NULL;
 }

@@ -3,16 +3,16 @@
 
 #include "gpu/backend/device.h"
 
-/* Loads the library that goes with that runtime. Returns NULL, or the file or symbol that is
+/* Loads, once, the library that goes with that runtime. Returns NULL, or the file or symbol that is
  * missing. */
 const char *vendor_blas_load(const vendor *v, void *runtime);
 
 void *vendor_blas_library(void);
 
 /* Whether the loaded library is safe to use on the device. */
-bool vendor_blas_suits(const device *d);
+bool vendor_blas_suits(const card *c);
 
-/* The handle of a compute stream, or NULL after a failure. The device is entered. */
+/* The handle of a compute stream, or NULL after a failure. */
 void *vendor_blas_handle(device *d, stream_role role);
 
 /* Queues a step whose views are in device memory. A shaped c is computed as if it were full. */

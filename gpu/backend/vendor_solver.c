@@ -1,14 +1,7 @@
 #include "gpu/backend/vendor_solver.h"
-#include "core/host/dyncall.h"
-#include "gpu/backend/discovery.h"
+#include "gpu/backend/builtin_kernels.h"
 #include "gpu/backend/loader.h"
 #include "gpu/backend/vendor_blas.h"
-
-#include <dlfcn.h>
-#include <stdatomic.h>
-#include <stdio.h>
-
-static void *_Atomic library;
 
 /* A solver also fails on input that it does not support, which says nothing against the device. */
 bool solver_check(device *d, int code, const char *what) {
@@ -17,82 +10,77 @@ bool solver_check(device *d, int code, const char *what) {
   return device_fail(d, code ? failure : GPU_OK, code, what);
 }
 
-bool solver_reserve(device *d, const solver_call *call, int64_t bytes) {
-  const int64_t room = call->budget - d->arena.bytes;
-  if (bytes > d->workspace.bytes && bytes > room)
-    return device_fail(d, GPU_NO_MEMORY, 0, "the solver's workspace");
-  return device_reserve(d, &d->workspace, max64(bytes, 1), room);
+bool solver_load(const vendor *v) {
+  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  static bool is_tried, is_loaded;
+  pthread_mutex_lock(&lock);
+  void *library = is_tried ? NULL : loader_open(v->solver->files, vendor_blas_library());
+  const bool result = is_loaded |= library && v->solver->bind(library);
+  is_tried = true;
+  pthread_mutex_unlock(&lock);
+  return result;
 }
 
-bool solver_prepare(device *d, task_kind kind) {
-  static _Atomic bool is_missing;
+static bool prepare(device *d) {
   const vendor_solver *v = d->vendor->solver;
-  if (d->has_blas && !library && !is_missing) {
-    library = loader_open(v->files, vendor_blas_library());
-    if (!library && !atomic_exchange(&is_missing, true))
-      discovery_add_problem("%s was not found", v->files[0]);
+  if (!d->has_blas || !solver_load(d->vendor))
+    return device_fail(d, GPU_NO_SOLVER, 0, d->has_blas ? v->files[0] : NULL);
+  d->solver_is_ready = d->solver_is_ready || (device_stream(d, STREAM_COMPUTE) && v->attach(d));
+  return d->solver_is_ready;
+}
+
+static const char *const names[FACTORISATIONS] = {"getrf", "potrf", "geqrf"};
+
+/* The workspace begins with each member's info and pivots. The solver reads its pivots back as
+ * addresses, so they are made where no client can change them, and copied out afterwards. */
+static int64_t integers_in_member(const factor_command *f) { return 1 + min64(f->a.rows, f->a.cols); }
+
+static int64_t integer_bytes(const factor_command *f) {
+  return round_up(integers_in_member(f) * f->batch * (int64_t)sizeof(int), 256);
+}
+
+static factor_call first_call(device *d, const factor_command *f) {
+  const vendor_solver *v = d->vendor->solver;
+  factor_call call = {.routine = f->routine,
+                      .precision = f->precision,
+                      .m = (int)f->a.rows,
+                      .n = (int)f->a.cols,
+                      .lda = (int)f->a.ld,
+                      .uplo = f->a.upper ? d->vendor->blas.upper : d->vendor->blas.lower,
+                      .a = f->a.data};
+  if (v->query && solver_check(d, v->query(d->solver, &call), names[f->routine]))
+    solver_check(d, call.work_length < 0 ? -1 : 0, "the workspace's length");
+  return call;
+}
+
+int64_t solver_workspace(device *d, const factor_command *f) {
+  if (!prepare(d) || !f->batch)
+    return 0;
+  const int64_t bytes = integer_bytes(f) + (int64_t)first_call(d, f).work_length * f->a.size;
+  return d->status == GPU_OK ? bytes : 0;
+}
+
+void solver_run(device *d, const factor_command *f) {
+  const int64_t count = integers_in_member(f);
+  factor_call call = first_call(d, f);
+  view integers = view_of(d->workspace.base, count, 1, count, TYPE_INT32);
+  integers.stride = count;
+  call.work = d->workspace.base + integer_bytes(f);
+  if (d->status == GPU_OK)
+    DEVICE_CALL(d, clear, integers.data, 0, (size_t)integer_bytes(f), device_stream(d, STREAM_COMPUTE));
+  for (int64_t member = 0; member < f->batch && d->status == GPU_OK; member++) {
+    call.a = view_matrix(&f->a, member);
+    call.tau = f->routine == FACTOR_GEQRF ? view_matrix(&f->tau, member) : NULL;
+    call.info = (int *)view_matrix(&integers, member);
+    call.ipiv = call.info + 1;
+    solver_check(d, d->vendor->solver->factor(d->solver, &call), names[f->routine]);
   }
-  if (!d->has_blas || !library)
-    return device_fail(d, GPU_NO_SOLVER, 0, "the solver");
-  if ((kind == TASK_SVD && !v->svd) || !v->attach(d, library))
-    return device_fail(d, GPU_UNSUITED, 0, "the solver");
-  return true;
-}
-
-static uint64_t word_for(const device *d, const solver_call *call, char letter, int *length) {
-  const vendor_blas *blas = &d->vendor->blas;
-  const vendor_solver *v = d->vendor->solver;
-  const task *t = &call->task;
-  const int64_t words[] = {
-      ['m'] = t->a.rows,
-      ['n'] = t->a.cols,
-      ['k'] = t->values.rows,
-      ['M'] = t->b.rows,
-      ['N'] = t->b.cols,
-      ['A'] = (intptr_t)t->a.data,
-      ['a'] = t->a.ld,
-      ['B'] = (intptr_t)t->b.data,
-      ['b'] = t->b.ld,
-      ['p'] = (intptr_t)t->pivots,
-      ['v'] = (intptr_t)t->values.data,
-      ['u'] = t->a.upper ? blas->upper : blas->lower,
-      ['t'] = blas->trans[t->trans],
-      ['s'] = t->right ? blas->right : blas->left,
-      ['j'] = call->wants_vectors ? v->vectors : v->no_vectors,
-      ['f'] = v->first_form + t->form - 1,
-      ['w'] = (intptr_t)d->workspace.base,
-      ['l'] = *length,
-      ['L'] = (intptr_t)length,
-      ['i'] = (intptr_t)call->info,
-      ['e'] = (intptr_t)call->spare,
-  };
-  return (uint64_t)words[(int)letter];
-}
-
-static bool invoke(device *d, const solver_call *call, const char *letters, const char *suffix,
-                   int *length) {
-  const precision p = call->task.precision;
-  const solver_routine *routine = &d->vendor->solver->routines[call->task.kind];
-  char name[64];
-  snprintf(name, sizeof name, d->vendor->solver->name_format, d->vendor->blas.letters[p],
-           precision_is_complex(p) ? routine->complex_name : routine->real, suffix);
-  void *function = dlsym(library, name);
-  dyncall_arguments arguments = {.words = {(uintptr_t)d->solver}};
-  for (int i = 0; letters[i]; i++)
-    arguments.words[i + 1] = word_for(d, call, letters[i], length);
-  return solver_check(d, function ? dyncall(function, &arguments) : -1, routine->real);
-}
-
-void solver_run(device *d, const solver_call *call) {
-  const solver_routine *routine = &d->vendor->solver->routines[call->task.kind];
-  int length = 0;
-  if (d->status != GPU_OK)
-    return;
-  if (call->task.kind == TASK_SVD)
-    d->vendor->solver->svd(d, library, call);
-  else if (!routine->query_arguments ||
-           (invoke(d, call, routine->query_arguments, "_bufferSize", &length) &&
-            solver_check(d, length < 0 ? -1 : 0, "the workspace's length") &&
-            solver_reserve(d, call, (int64_t)length * call->task.a.size)))
-    invoke(d, call, routine->arguments, "", &length);
+  builtin_run_kernel(d, STREAM_COMPUTE,
+                     &(kernel_command){.kernel = KERNEL_MAP,
+                                       .precision = PRECISION_Z,
+                                       .blocks = (int32_t)ceil_div(f->integers.rows, MAP_TILE),
+.lanes = 1, .mode = MAP_COPY,
+                                       .batch = f->batch,
+                                       .alpha = 1,
+                                       .operands = {integers, {0}, f->integers}});
 }

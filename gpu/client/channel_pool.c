@@ -1,182 +1,292 @@
 #include "gpu/client/channel_pool.h"
-#include "core/host/clock.h"
-#include "core/host/tuning.h"
-#include "gpu/backend/discovery.h"
+#include "core/host/futex.h"
+#include "core/host/guard.h"
+#include "core/host/shelter.h"
+#include "core/host/thread_pool.h"
+#include "gpu/client/servers.h"
 
-#include <stdlib.h>
+#include <math.h>
+#include <pthread.h>
+#include <string.h>
 
-enum {
-  MOST_FAULTS = 3, /* in a row, on a device that still answers */
-  PAUSE_SECONDS = 2,
-  IDLE_SECONDS = 1, /* after which device memory is given back */
-};
+/* Each device has a main channel. Threads that call at once get extra ones, with less pinned memory:
+ * 256 MiB in all. Under a cap on device memory there are none, and calls take turns. */
+enum { EXTRA_CHANNELS = 15, CHANNELS = GPU_MOST_DEVICES + EXTRA_CHANNELS };
+#define EXTRA_PINNED MIB(8)
+enum { MOST_FAULTS = 3 }; /* in a row, after which a device is dropped */
+enum { CROWDED_FOR = 500000000 }; /* nanoseconds */
+
+/* A server is taken to have hung when it shows no progress for this long, and as long again as the
+ * call would take at the rate of a slow CPU. */
+static const double least_patience = 20, slowest_rate = 2e10;
+
+typedef struct {
+  board *_Atomic board;
+  _Atomic int faults;
+  _Atomic bool is_described;
+} device_state;
 
 static struct {
-  pthread_mutex_t lock;
-  pthread_cond_t freed, used;
-  station *stations;
-  int count, neighbours; /* how many share one physical device's memory */
-  _Atomic int working;
-  int64_t memory_cap, leases;
-  int pauses;
-  bool closed;
-} fleet = {.lock = PTHREAD_MUTEX_INITIALIZER,
-           .freed = PTHREAD_COND_INITIALIZER,
-           .used = PTHREAD_COND_INITIALIZER};
+  gpu_settings settings;
+  channel channels[CHANNELS];
+  device_state devices[GPU_MOST_DEVICES];
+  _Atomic int count;          /* of devices, once the server has said */
+  _Atomic bool is_started;
+  _Atomic uint32_t returns, waiters;
+  lock starting, texts;
+  char description[PROTOCOL_TEXT], problem[PROTOCOL_TEXT];
+} pool;
 
-static _Thread_local bool holding;
+const char *gpu_description(void) { return pool.description; }
+const char *gpu_problem(void) { return pool.problem; }
 
-/* Sleeps until a call has been followed by a quiet spell, then frees the arenas. */
-static void *release_idle(void *unused) {
-  pthread_setname_np(pthread_self(), "offblas-idle");
-  pthread_mutex_lock(&fleet.lock);
-  for (int64_t tidied = 0; !fleet.closed;) {
-    const int64_t leases = fleet.leases;
-    if (leases == tidied) {
-      pthread_cond_wait(&fleet.used, &fleet.lock);
-      continue;
+typedef struct {
+  char *text;
+  const char *item, *ending;
+} addition;
+
+static void append(void *argument) {
+  const addition *a = argument;
+  lock_take(&pool.texts);
+  const size_t used = strlen(a->text);
+  if (a->text == pool.description || *a->ending || !strstr(a->text, a->item))
+    snprintf(a->text + used, PROTOCOL_TEXT - used, "%s%.400s%s", used ? "; " : "", a->item, a->ending);
+  lock_release(&pool.texts);
+}
+
+static void note(char *text, const char *item, const char *ending) {
+  if (*item)
+    shelter_run(append, &(addition){text, item, ending});
+}
+
+static int device_of(const channel *c) {
+  const int index = (int)(c - pool.channels);
+  return index < GPU_MOST_DEVICES ? index : index % (int)max64(1, pool.count);
+}
+
+static bool is_dropped(int index) { return pool.devices[index].faults >= MOST_FAULTS; }
+
+gpu_status gpu_outlook(void) {
+  for (int index = 0; index < max64(1, pool.count); index++)
+    if (!is_dropped(index))
+      return GPU_OK;
+  return *pool.description ? GPU_LOST : GPU_ABSENT;
+}
+
+static void count_fault(int index, const char *problem, int weight) {
+  const bool drops = atomic_fetch_add(&pool.devices[index].faults, weight) + weight >= MOST_FAULTS;
+  note(pool.problem, problem, drops && pool.devices[index].is_described ? ", and the device was dropped" : "");
+}
+
+/* A server that answers that it has no such device is believed. Other failures may pass. */
+static gpu_status open_channel(channel *c) {
+  const int index = device_of(c);
+  device_state *d = &pool.devices[index];
+  welcome w;
+  channel_close(c);
+  channel_open(c, &pool.settings, index, &w, &d->board);
+  if (!pool.count)
+    pool.count = (int)clamp64(w.devices, 0, GPU_MOST_DEVICES);
+  if (w.status == GPU_ABSENT || w.status == GPU_FAULT)
+    count_fault(index, w.problem, w.is_final ? MOST_FAULTS : 1);
+  else if (w.status == GPU_OK && !atomic_exchange(&d->is_described, true)) {
+    note(pool.description, w.description, "");
+    note(pool.problem, w.problem, "");
+  }
+  if (w.status == GPU_ABSENT && d->is_described)
+    return is_dropped(index) ? GPU_LOST : GPU_FAULT;
+  return (unsigned)w.status < GPU_STATUSES ? (gpu_status)w.status : GPU_FAULT;
+}
+
+static void announce_return(void) {
+  pool.returns++;
+  if (pool.waiters)
+    futex_wake(&pool.returns, FUTEX_ANYONE);
+}
+
+/* Gives up whatever this thread still holds. A channel is then in some unknown state. */
+static void abandon(void *unused) {
+  (void)unused;
+  for (channel *c = pool.channels; c < pool.channels + CHANNELS; c++)
+    if (lock_is_mine(&c->lock)) {
+      channel_close(c);
+      lock_release(&c->lock);
+      announce_return();
     }
-    pthread_mutex_unlock(&fleet.lock);
-    nanosleep(&(struct timespec){.tv_sec = IDLE_SECONDS}, NULL);
-    pthread_mutex_lock(&fleet.lock);
-    if (fleet.leases != leases || fleet.closed)
-      continue;
-    tidied = leases;
-    for (station *s = fleet.stations; s < fleet.stations + fleet.count; s++)
-      if (!s->busy && !fleet.pauses && s->device.arena.base && device_enter(&s->device)) {
-        s->device.status = GPU_OK;
-        device_release(&s->device);
-        device_leave(&s->device);
-      }
+  lock_release(&pool.starting);
+}
+
+typedef struct {
+  bool may_decline;
+  gpu_status status;
+} start_request;
+
+static void start(void *argument) {
+  start_request *r = argument;
+  if (!r->may_decline)
+    lock_take(&pool.starting);
+  else if (!lock_try(&pool.starting))
+    return;
+  r->status = gpu_outlook();
+  const bool is_needed = r->status == GPU_OK && !pool.is_started;
+  for (int index = 0; is_needed && index < max64(1, pool.count); index++) {
+    channel *c = &pool.channels[index];
+    lock_take(&c->lock);
+    const gpu_status status = open_channel(c);
+    r->status = !index || status == GPU_OK ? status : r->status;
+    lock_release(&c->lock);
   }
-  pthread_mutex_unlock(&fleet.lock);
-  return unused;
+  pool.is_started |= r->status == GPU_OK;
 }
 
-bool fleet_open(const gpu_settings *settings) {
-  discovery found;
-  if (!discovery_run(&found, settings))
-    return false;
-  fleet.stations = calloc((size_t)found.count, sizeof(station));
-  for (int i = 0; fleet.stations && i < found.count; i++)
-    fleet.count += discovery_open(&found, i, &fleet.stations[fleet.count].device);
-  fleet.working = fleet.count;
-  fleet.neighbours = found.neighbours;
-  fleet.memory_cap = settings->memory_cap ? settings->memory_cap : INT64_MAX / 4;
-  if (fleet.count)
-    pool_spawn(release_idle, NULL);
-  return fleet.count > 0;
+gpu_status gpu_start(bool may_decline) {
+  start_request r = {may_decline, GPU_BUSY};
+  if (pool.is_started || gpu_outlook() != GPU_OK)
+    return gpu_outlook();
+  guard_run(start, abandon, &r);
+  return r.status;
 }
 
-gpu_status fleet_take(lease *l, int most) {
-  const gpu_status started = gpu_start();
-  if (started != GPU_OK)
-    return started;
-  if (holding) /* a signal handler has interrupted a call */
-    return GPU_UNSUITED;
-  l->count = 0;
-  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &l->cancel_state);
-  holding = true;
-  pthread_mutex_lock(&fleet.lock);
-  while (!fleet.closed && fleet.working) {
-    for (station *s = fleet.stations; s < fleet.stations + fleet.count && l->count < most; s++)
-      if (!s->busy && !s->dropped && !fleet.pauses) {
-        s->busy = true;
-        s->device.status = GPU_OK;
-        l->stations[l->count++] = s;
-      }
-    if (l->count)
-      break;
-    pthread_cond_wait(&fleet.freed, &fleet.lock);
+static bool is_crowded(const board *b) {
+  return b && b->crowded_at && (uint64_t)(clock_nanoseconds() - b->crowded_at) < CROWDED_FOR;
+}
+
+bool gpu_is_crowded(void) { return is_crowded(pool.devices[0].board); }
+
+/* The calls that are on a device, apart from the one in `seat`, and the seconds that they booked. */
+static int count_rivals(board *b, int seat, double *seconds) {
+  int rivals = 0;
+  int64_t microseconds = 0;
+  for (int other = 0; b && other < SERVER_MOST_CHANNELS; other++) {
+    const uint32_t booked = other == seat ? 0 : atomic_load_explicit(&b->booked[other], memory_order_relaxed);
+    rivals += booked != 0;
+    microseconds += booked;
   }
-  const gpu_status refusal = fleet.closed ? GPU_EXITING : GPU_LOST;
-  pthread_mutex_unlock(&fleet.lock);
-  feholdexcept(&l->environment);
-  if (l->count)
-    return GPU_OK;
-  fleet_return(l);
-  return refusal;
+  if (rivals)
+    atomic_store_explicit(&b->crowded_at, clock_nanoseconds(), memory_order_relaxed);
+  *seconds = (double)microseconds * 1e-6;
+  return rivals;
 }
 
-/* Returns whether the device is still of use. */
-static bool recover(station *s) {
-  device *d = &s->device;
-  if (d->status == GPU_OK) {
-    s->faults = 0;
-    return true;
-  }
-  const bool entered = device_enter(d), answers = entered && device_synchronize(d);
-  if (entered)
-    device_leave(d);
-  const bool keep = answers && (d->status != GPU_FAULT || ++s->faults < MOST_FAULTS);
-  if (d->status == GPU_FAULT || !keep || (d->status == GPU_UNSUITED && d->code))
-    discovery_add_problem("%s: %s failed with code %d%s", d->name, d->failed, d->code,
-                          keep ? "" : ", and the device was dropped");
-  return keep;
+typedef struct {
+  gpu_call *call;
+  lease_size size;
+  void (*body)(const lease *, void *), *data;
+  lease lease;
+  bool has_failed; /* to open a channel */
+} lease_request;
+
+static void give_back(channel *c) {
+  lock_release(&c->lock);
+  announce_return();
 }
 
-void fleet_return(lease *l) {
-  for (int i = 0; i < l->count; i++) {
-    const bool keep = recover(l->stations[i]);
-    pthread_mutex_lock(&fleet.lock);
-    l->stations[i]->busy = false;
-    l->stations[i]->dropped = !keep;
-    fleet.working -= !keep;
-    fleet.leases++;
-    pthread_cond_broadcast(&fleet.freed);
-    pthread_cond_signal(&fleet.used);
-    pthread_mutex_unlock(&fleet.lock);
-  }
-  holding = false;
-  fesetenv(&l->environment);
-  pthread_setcancelstate(l->cancel_state, NULL);
-}
-
-/* With the lock held. Never by a thread that has a device, as one in a signal handler may: it would
- * be waiting for itself. */
-static void await_calls(const struct timespec *deadline) {
-  for (station *s = fleet.stations; s < fleet.stations + fleet.count; s++)
-    while (s->busy &&
-           !(deadline ? pthread_cond_clockwait(&fleet.freed, &fleet.lock, CLOCK_MONOTONIC, deadline)
-                      : pthread_cond_wait(&fleet.freed, &fleet.lock))) {
+/* Adds a channel to the lease if it is free and its device's queue is short enough. */
+static void try_channel(lease_request *r, channel *c) {
+  device_state *d = &pool.devices[device_of(c)];
+  gpu_call *call = r->call;
+  double backlog;
+  int rivals = count_rivals(d->board, -1, &backlog);
+  if (is_dropped(device_of(c)) || (call->may_decline && rivals && backlog > call->most_backlog) ||
+      !lock_try(&c->lock))
+    return;
+  c->may_spin = !is_crowded(d->board);
+  c->patience = (int64_t)(least_patience * 1e9);
+  if (!channel_begin(c)) {
+    call->status = open_channel(c);
+    if (call->status != GPU_OK || !channel_begin(c)) {
+      call->status = call->status == GPU_OK ? GPU_FAULT : call->status;
+      r->has_failed = true;
+      give_back(c);
+      return;
     }
+  }
+  d->board->booked[c->seat] = (uint32_t)fmin(call->seconds * 1e6 + 1, UINT32_MAX);
+  call->backlog = backlog;
+  c->patience = (int64_t)(fmin(least_patience + r->size.flops / slowest_rate, 1e9) * 1e9);
+  const int64_t own = c < pool.channels + GPU_MOST_DEVICES ? CHANNEL_MOST_PINNED / pool.count : EXTRA_PINNED;
+  c->most_pinned = min64(own, SERVER_MOST_PINNED / 2 / (rivals + 1));
+  r->lease.channels[r->lease.count++] = c;
 }
 
-void fleet_pause(void) {
-  const struct timespec deadline = clock_after(PAUSE_SECONDS);
-  if (holding)
+static void take_channels(lease_request *r) {
+  const int extras = pool.settings.memory_cap ? 0 : EXTRA_CHANNELS;
+  for (;;) {
+    const uint32_t returns = pool.returns;
+    for (int index = 0; index < pool.count && r->lease.count < r->size.most_devices; index++)
+      try_channel(r, &pool.channels[index]);
+    for (int extra = 0; extra < extras && !r->lease.count && !r->has_failed; extra++)
+      try_channel(r, &pool.channels[GPU_MOST_DEVICES + extra]);
+    if (r->lease.count || r->has_failed)
+      return;
+    r->call->status = gpu_outlook() != GPU_OK ? gpu_outlook() : GPU_BUSY;
+    if (r->call->status != GPU_BUSY || r->call->may_decline)
+      return;
+    pool.waiters++;
+    futex_wait(&pool.returns, returns, FUTEX_ANYONE, 1);
+    pool.waiters--;
+  }
+}
+
+/* Returns the call's status on this channel. */
+static gpu_status end_call(channel *c) {
+  const int index = device_of(c);
+  const gpu_status status = c->status;
+  const char *problem = c->mailbox->status != GPU_OK ? c->mailbox->problem
+                        : c->inode                   ? ""
+                                                     : "the server ended during a call";
+  if (status == GPU_FAULT)
+    count_fault(index, problem, 1);
+  else if (status != GPU_OK)
+    note(pool.problem, problem, "");
+  else
+    pool.devices[index].faults = 0;
+  pool.devices[index].board->booked[c->seat] = 0;
+  channel_end(c);
+  give_back(c);
+  return status;
+}
+
+static void run_body(void *argument) {
+  const lease_request *r = argument;
+  r->body(&r->lease, r->data);
+}
+
+static void run_leased(void *argument) {
+  lease_request *r = argument;
+  take_channels(r);
+  if (!r->lease.count)
     return;
-  pthread_mutex_lock(&fleet.lock);
-  fleet.pauses++;
-  await_calls(&deadline);
-  pthread_mutex_unlock(&fleet.lock);
+  pool_scope(pool_threads_for((int64_t)fmin(r->size.bytes, 1e18), r->call->threads, r->lease.count), run_body, r);
+  r->call->status = GPU_OK;
+  for (int i = 0; i < r->lease.count; i++) {
+    const gpu_status status = end_call(r->lease.channels[i]);
+    r->call->status = status == GPU_OK ? r->call->status : status;
+  }
 }
 
-void fleet_resume(void) {
-  if (holding)
-    return;
-  pthread_mutex_lock(&fleet.lock);
-  fleet.pauses--;
-  pthread_cond_broadcast(&fleet.freed);
-  pthread_mutex_unlock(&fleet.lock);
+void lease_run(gpu_call *call, lease_size size, void (*body)(const lease *, void *), void *data) {
+  lease_request r = {.call = call, .size = size, .body = body, .data = data};
+  r.lease.memory_cap = pool.settings.memory_cap ? pool.settings.memory_cap : INT64_MAX / 4;
+  call->status = gpu_start(call->may_decline);
+  if (call->status == GPU_OK)
+    guard_run(run_leased, abandon, &r);
 }
 
-void fleet_close(void) {
-  if (holding)
-    return;
-  pthread_mutex_lock(&fleet.lock);
-  fleet.closed = true;
-  pthread_cond_broadcast(&fleet.freed);
-  await_calls(NULL);
-  pthread_mutex_unlock(&fleet.lock);
+/* A child makes its own connections, perhaps to another server. */
+static void in_child(void) {
+  for (channel *c = pool.channels; c < pool.channels + CHANNELS; c++) {
+    if (c->inode || c->mailbox)
+      channel_forget(c);
+    if (c->lock.holder)
+      c->lock.holder = 0;
+  }
+  pool.starting = pool.texts = (lock){0};
+  pool.waiters = 0;
 }
 
-bool fleet_is_lost(void) { return !fleet.working; }
-
-int64_t fleet_pinned_share(void) { return tuning.pinned / fleet.count; }
-
-int64_t fleet_memory_cap(void) { return fleet.memory_cap; }
-
-int64_t fleet_budget(device *d) {
-  return min64(fleet.memory_cap, device_available(d) / 2 / fleet.neighbours);
+void gpu_configure(const gpu_settings *settings) {
+  pool.settings = *settings;
+  servers_configure();
+  pthread_atfork(NULL, NULL, in_child);
 }

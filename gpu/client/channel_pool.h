@@ -1,48 +1,37 @@
-/* The devices of this process, and who has which. Start-up, fork and exit are in lifecycle.c. */
+/* This process's channels: who has which, and what is known of the devices behind them. */
 #pragma once
 
-#include "gpu/gpu.h"
-#include "gpu/level3/executor.h"
+#include "gpu/client/call.h"
+#include "gpu/client/channel.h"
 
-#include <fenv.h>
+/* Called once, before anything else. Starts nothing. */
+void gpu_configure(const gpu_settings *settings);
 
-/* A device, with what a call on it needs. */
+/* Reaches the server and its devices, and waits for them to start. If another thread is doing so,
+ * and `may_decline`, it returns GPU_BUSY. */
+gpu_status gpu_start(bool may_decline);
+/* GPU_OK unless it is known that no call can use a GPU. */
+gpu_status gpu_outlook(void);
+
+/* For the report: the devices in use, and what went wrong. Either may be empty. */
+const char *gpu_description(void);
+const char *gpu_problem(void);
+
+/* Whether calls have lately met each other on the device, from this process or any other. */
+bool gpu_is_crowded(void);
+
+/* The channels that one call holds, each to another device. */
 typedef struct {
-  device device;
-  executor executor;
-  int faults;
-  bool busy, dropped;
-} station;
-
-/* The stations that one call holds, and the caller's state to put back. */
-typedef struct {
-  station *stations[GPU_MOST_DEVICES];
+  channel *channels[GPU_MOST_DEVICES];
   int count;
-  fenv_t environment;
-  int cancel_state;
+  int64_t memory_cap;
 } lease;
 
-/* Loads a vendor's libraries and opens the devices. On failure, gpu_problem says why. */
-bool fleet_open(const gpu_settings *settings);
+typedef struct {
+  int most_devices;
+  double bytes, flops;
+} lease_size;
 
-/* Waits for a device and takes it, with others that are free, up to `most`. */
-gpu_status fleet_take(lease *l, int most);
-
-/* Gives the devices back. Any that has failed is settled, and dropped if it keeps failing. */
-void fleet_return(lease *l);
-
-/* Holds back new calls and waits a while for those on other threads, and lets them go on. */
-void fleet_pause(void);
-void fleet_resume(void);
-
-/* Waits for calls on other threads, and refuses all later ones. */
-void fleet_close(void);
-
-bool fleet_is_lost(void);
-
-/* What one device may use: pinned memory, and device memory under the cap alone. */
-int64_t fleet_pinned_share(void);
-int64_t fleet_memory_cap(void);
-
-/* The device memory that a call may take now, leaving room for others. The device is entered. */
-int64_t fleet_budget(device *d);
+/* Runs `body` on channels of its own, with the worker threads at hand, and sets the call's status.
+ * If the body is abandoned, its channels are closed. */
+void lease_run(gpu_call *call, lease_size size, void (*body)(const lease *, void *), void *data);

@@ -1,4 +1,4 @@
-# Compiles level3.hip for each architecture and precision, and embeds the results. Only clang is
+# Compiles each module of kernels for each architecture, and embeds the results. Only clang is
 # needed, with no GPU SDK. Sets KERNEL_SOURCES.
 set(OFFBLAS_NVIDIA_TARGETS "sm_52;sm_80;sm_90" CACHE STRING "NVIDIA targets of the built-in kernels")
 set(OFFBLAS_AMD_TARGETS
@@ -8,11 +8,15 @@ set(OFFBLAS_AMD_TARGETS
 find_program(OFFBLAS_CLANG NAMES clang-19 clang-20 clang-21 clang-18 DOC "Compiles the GPU kernels")
 if(NOT OFFBLAS_CLANG)
   message(WARNING "No clang 18 to 21 was found, so the built-in GPU kernels are left out. "
-    "This build needs cuBLAS or rocBLAS, and on AMD it leaves trsm on the CPU. "
+    "This build needs cuBLAS or rocBLAS, and leaves LAPACK on the CPU, and on AMD trsm too. "
     "Install clang-19 and lld-19, or set OFFBLAS_CLANG.")
   set(OFFBLAS_NVIDIA_TARGETS "")
   set(OFFBLAS_AMD_TARGETS "")
 endif()
+
+# A module is a source file, built for one precision.
+set(KERNEL_MODULES level3_0 level3_1 level3_2 level3_3
+  householder_0 householder_1 householder_2 householder_3 elementwise_3 spectrum_1)
 
 set(folder ${PROJECT_SOURCE_DIR}/gpu/kernels)
 set(images "")
@@ -25,17 +29,20 @@ foreach(target IN LISTS OFFBLAS_NVIDIA_TARGETS OFFBLAS_AMD_TARGETS)
   else()
     set(flags -x hip --offload-arch=${target} -mcode-object-version=5 --no-gpu-bundle-output -c)
   endif()
-  foreach(precision RANGE 3)
-    set(name kernels_${target}_${precision})
+  foreach(module IN LISTS KERNEL_MODULES)
+    string(REGEX MATCH "(.*)_(.)" unused ${module})
+    set(source ${folder}/${CMAKE_MATCH_1}.hip)
+    set(name kernels_${target}_${module})
     set(image ${GENERATED}/kernels/${name})
     add_custom_command(OUTPUT ${image}
       COMMAND ${OFFBLAS_CLANG} ${flags} --cuda-device-only -nogpuinc -nogpulib -O3 -Wall
-              -DPRECISION=${precision} -I${PROJECT_SOURCE_DIR} ${folder}/level3.hip -o ${image}
-      DEPENDS ${folder}/level3.hip ${folder}/prelude.h ${folder}/arguments.h)
+              -DMODULE=${module} -DPRECISION=${CMAKE_MATCH_2} -I${PROJECT_SOURCE_DIR} ${source} -o ${image}
+      DEPENDS ${source} ${folder}/prelude.h ${folder}/common.h
+              ${PROJECT_SOURCE_DIR}/gpu/queue/kernel_interface.h)
     list(APPEND images ${image})
     string(APPEND assembly ".p2align 6\n${name}: .incbin \"${image}\"\n.byte 0\n"
-                           "${name}_target: .asciz \"${target}\"\n")
-    string(APPEND table ".quad ${name}_target, ${precision}, ${name}\n")
+                           "${name}_target: .asciz \"${target}\"\n${name}_module: .asciz \"${module}\"\n")
+    string(APPEND table ".quad ${name}_target, ${name}_module, ${name}\n")
   endforeach()
 endforeach()
 

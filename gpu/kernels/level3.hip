@@ -1,4 +1,5 @@
-/* The built-in kernels. Between them, these two serve all of level 3. */
+/* Between them, these two kernels serve all of level 3. Only the server launches them. */
+#define THREADS LEVEL3_THREADS
 #include "gpu/kernels/prelude.h"
 
 enum {
@@ -19,14 +20,14 @@ typedef struct {
 } route;
 
 INLINE route route_for(const kernel_matrix *x, int extent) {
-  const route down = {THREAD % extent, THREAD / extent, 0, KERNEL_THREADS / extent};
-  const route across = {THREAD / DEPTH, THREAD % DEPTH, KERNEL_THREADS / DEPTH, 0};
+  const route down = {THREAD % extent, THREAD / extent, 0, THREADS / extent};
+  const route across = {THREAD / DEPTH, THREAD % DEPTH, THREADS / DEPTH, 0};
   return x->row_step == 1 ? down : across;
 }
 
 INLINE void fetch(element *mine, int extent, const kernel_matrix *x, route r, int member, int i0,
                   int rows, int l0, int k) {
-  const int count = extent * DEPTH / KERNEL_THREADS;
+  const int count = extent * DEPTH / THREADS;
   const int stored_whole =
       x->shape == KERNEL_FULL || (x->upper ? l0 >= i0 + extent : l0 + DEPTH <= i0);
   if (stored_whole && l0 + DEPTH <= k && i0 + extent <= rows) {
@@ -49,7 +50,7 @@ INLINE void stash(real *slice, const element *mine, int extent, const kernel_mat
   const int pitch = extent + PAD;
   int at = r.l * pitch + r.i;
   UNROLL
-  for (int e = 0; e < extent * DEPTH / KERNEL_THREADS; e++, at += r.dl * pitch + r.di) {
+  for (int e = 0; e < extent * DEPTH / THREADS; e++, at += r.dl * pitch + r.di) {
     slice[at + IM * DEPTH * pitch] = x->conjugated ? -mine[e].part[IM] : mine[e].part[IM];
     slice[at] = mine[e].part[0];
   }
@@ -58,7 +59,7 @@ INLINE void stash(real *slice, const element *mine, int extent, const kernel_mat
 INLINE int is_finite(const element *mine, int extent) {
   stored zero = 0;
   UNROLL
-  for (int e = 0; e < extent * DEPTH / KERNEL_THREADS; e++)
+  for (int e = 0; e < extent * DEPTH / THREADS; e++)
     zero += 0 * mine[e].part[0] + 0 * mine[e].part[IM];
   return zero == 0;
 }
@@ -140,7 +141,8 @@ INLINE void accumulate_by_matrices(number sum[MY_ROWS][MY_COLUMNS], const real *
 }
 #endif
 
-/* c = alpha a b^T + beta c. While one slice is multiplied, the next is on its way from memory. */
+/* c = alpha a b^T + beta c, where a is m x k and b is n x k. While one slice is multiplied, the next
+ * is on its way from memory. */
 KERNEL(product)(const kernel_arguments p) {
   SHARED real slices_a[2][PARTS * DEPTH * PITCH_A], slices_b[2][PARTS * DEPTH * PITCH_B];
   SHARED int needs_mask[2]; /* that buffer has held an Inf or a NaN */
@@ -162,8 +164,8 @@ KERNEL(product)(const kernel_arguments p) {
   const int end = triangular && !upper && past_diagonal < p.k ? past_diagonal : p.k;
 
   const route route_a = route_for(&p.a, ROWS), route_b = route_for(&p.b, COLUMNS);
-  element next_a[ROWS * DEPTH / KERNEL_THREADS] = {{{0}}};
-  element next_b[COLUMNS * DEPTH / KERNEL_THREADS] = {{{0}}};
+  element next_a[ROWS * DEPTH / THREADS] = {{{0}}};
+  element next_b[COLUMNS * DEPTH / THREADS] = {{{0}}};
   number sum[MY_ROWS][MY_COLUMNS];
   UNROLL
   for (int i = 0; i < MY_ROWS; i++) {
@@ -231,7 +233,7 @@ INLINE number coefficient(const kernel_matrix *a, int member, int i, int l) {
   return number_make(x.re, a->conjugated ? -x.im : x.im);
 }
 
-/* c = alpha a^-1 c, by substitution. A thread holds one row of a few columns, in the order of
+/* c = alpha a^-1 c, by substitution, for an order m of at most SOLVE_ORDER. A thread holds one row of a few columns, in the order of
  * solving. At each step one row is complete, and all later rows subtract their multiple of it. */
 KERNEL(solve)(const kernel_arguments p) {
   SHARED number solved[2][SOLVE_COLUMNS];

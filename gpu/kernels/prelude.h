@@ -1,20 +1,20 @@
 /* The little of HIP that the kernels use, so that they build with clang alone: for AMD, for NVIDIA,
  * and as C for the tests, which define KERNEL, SHARED, THREAD, BLOCK and BARRIER themselves.
- * PRECISION is 0 to 3 for s, d, c and z. */
+ * PRECISION is 0 to 3 for s, d, c and z, and a module defines THREADS before it includes this. */
 #pragma once
 
-#include "gpu/kernels/arguments.h"
+#include "gpu/queue/kernel_interface.h"
 
 #define ROLLED _Pragma("GCC unroll 1")
 
 #ifndef KERNEL
-#define KERNEL(name) extern "C" __attribute__((global, launch_bounds(KERNEL_THREADS))) void name
+#define KERNEL(name) extern "C" __attribute__((global, launch_bounds(THREADS))) void name
 #define SHARED __attribute__((shared))
 #define INLINE static inline __attribute__((device, always_inline))
 #define UNROLL _Pragma("unroll")
-#define MARK(precision) MARKED(precision)
-#define MARKED(precision) __attribute__((device)) char precision_##precision
-MARK(PRECISION); /* says which build a module is */
+#define MARK(name) MARKED(name)
+#define MARKED(name) __attribute__((device)) char module_##name
+MARK(MODULE); /* says which build a module is */
 #else
 #define INLINE static inline
 #define UNROLL
@@ -24,7 +24,7 @@ MARK(PRECISION); /* says which build a module is */
 #undef KERNEL
 #define KERNEL(name)                                                                               \
   extern "C" __attribute__((                                                                       \
-      global, amdgpu_flat_work_group_size(KERNEL_THREADS, KERNEL_THREADS))) void name
+      global, amdgpu_flat_work_group_size(THREADS, THREADS))) void name
 #define THREAD ((int)__builtin_amdgcn_workitem_id_x())
 #define BLOCK ((int)__builtin_amdgcn_workgroup_id_x())
 #define BARRIER()                                                                                  \

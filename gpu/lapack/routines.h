@@ -1,23 +1,25 @@
-/* LAPACK's routines, from a few of the vendor's and level 3.
- *
- * The GPU finishes only the regular case. A singular or indefinite matrix, one that is so within
- * rounding, and a failure to converge all go back to the CPU, which then says what LAPACK says. */
+/* What one family of routines takes from another. */
 #pragma once
 
-#include "gpu/backend/vendor_solver.h"
-#include "gpu/lapack/transaction.h"
+#include "gpu/lapack/reflectors.h"
 
-typedef struct {
-  const task *host;
-  solver_call call; /* the same task, on the device */
-  view identity, other;
-  resident resident;
-  device *device;
-  void *scratch; /* on the host: 16 bytes for each row or column of a */
-} work;
+/* The vendors index a matrix with 32 bits. Eigenproblems and the SVD hold several at once. */
+enum { VENDOR_MOST_ELEMENTS = INT32_MAX, SPECTRAL_MOST_ELEMENTS = 1 << 29 };
 
-/* Gives every matrix its place in the arena. */
-void recipe_lay_out(work *w);
+/* The longer and the shorter side of an op's first matrix. */
+static inline double longer_side(const lapack_op *op) { return (double)max64(op->in.a.rows, op->in.a.cols); }
+static inline double shorter_side(const lapack_op *op) { return (double)min64(op->in.a.rows, op->in.a.cols); }
 
-/* Uploads, computes, and notes the results that are to be committed. */
-void recipe_run(work *w);
+/* Those of geqrf; an LU takes half as many. */
+static inline double householder_flops(double longer, double shorter) {
+  return 2 * shorter * shorter * (longer - shorter / 3);
+}
+
+/* Uploads an op's first matrix, which is a triangle that must not be singular. */
+view given_triangle(lapack_job *j, const lapack_op *op);
+
+/* Factors a Hermitian matrix in place, checked, and returns L, where A = L L^H. */
+view cholesky(lapack_job *j, view a);
+
+/* Factors a full matrix in place as geqrf does, checked, and returns Q. */
+reflectors qr_factor(lapack_job *j, view a, view tau);

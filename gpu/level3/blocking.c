@@ -1,8 +1,8 @@
-/* The sizes of a plan's tiles and pools. */
-#include "core/host/tuning.h"
-#include "core/ops/plan.h"
+#include "gpu/tuning.h"
+#include "gpu/level3/blocking.h"
 #include "gpu/memory/pack.h"
 
+#include <assert.h>
 #include <math.h>
 
 enum {
@@ -153,6 +153,7 @@ static double fit_pools(plan *p, int64_t budget) {
  * the size that keeps a GPU busy, they are taken only until something fits. */
 bool plan_for_device(plan *p, const blas_op *o, int64_t budget, int64_t largest,
                      bool builtin_tiles) {
+  assert(!op_is_trivial(o));
   double least = INFINITY;
   for (blocks b = preferred_blocks(o, largest, builtin_tiles);;) {
     plan candidate = plan_with_blocks(o, b);

@@ -1,10 +1,12 @@
 #include "gpu/level3/executor.h"
-#include "gpu/backend/dispatch.h"
 
 #include <string.h>
 
-void executor_begin(executor *e, device *d, const plan *p, int64_t most_pinned) {
-  e->device = d;
+executor *executor_begin(device_memory *m, const plan *p) {
+  executor *e = channel_scratch(m->channel, sizeof *e);
+  if (!e || !tile_cache_begin(&e->tiles, p, m->channel))
+    return NULL;
+  e->memory = m;
   e->plan = *p;
   e->plan.op = plan_device_part(p->op);
   e->host_beta = e->plan.op.beta == 0 ? creal(p->op.beta) : 0;
@@ -14,10 +16,9 @@ void executor_begin(executor *e, device *d, const plan *p, int64_t most_pinned) 
   memset(e->awaited, 0, sizeof e->awaited);
   e->placed = e->launched = e->fetched = e->retired = e->uploaded = 0;
   const blocks b = p->block;
-  staging_begin(&e->staging, d, op_bytes_read(&e->plan.op), op_bytes_written(&p->op),
-                pack_bound(b.m * b.n * b.batch * p->op.c.size), most_pinned);
-  if (!tile_cache_begin(&e->tiles, p, d->arena.base))
-    device_fail(d, GPU_NO_MEMORY, 0, "calloc");
+  staging_begin(&m->staging, m->channel, op_bytes_read(&e->plan.op), op_bytes_written(&p->op),
+                pack_bound(b.m * b.n * b.batch * p->op.c.size));
+  return channel_is_ok(m->channel) ? e : NULL;
 }
 
 static placed_step *step_at(executor *e, int64_t number) {
@@ -28,14 +29,14 @@ static placed_step *step_at(executor *e, int64_t number) {
 static bool has_retired(executor *e, int64_t steps) {
   for (; e->retired < steps; e->retired++) {
     const placed_step *s = step_at(e, e->retired);
-    if (e->retired == e->fetched || s->outputs > staging_arrived(&e->staging) ||
-        !(s->last || device_completed(e->device, s->stream, s->computed)))
+    if (e->retired == e->fetched || s->outputs > staging_arrived(&e->memory->staging) ||
+        !(s->last || channel_completed(e->memory->channel, s->stream, s->computed)))
       return false;
   }
   return true;
 }
 
-/* "This host tile, on the device." NULL if it has to wait for a slot, or for its own earlier
+/* Puts a host tile on the device. NULL if it has to wait for a slot, or for its own earlier
  * result. */
 static slot *place_tile(executor *e, role r, const view *tile) {
   const step *s = &e->next;
@@ -45,12 +46,16 @@ static slot *place_tile(executor *e, role r, const view *tile) {
     const role pool = e->plan.pool_of[r];
     const bool was_output = solving && is_input && pool == e->plan.pool_of[ROLE_C];
     found = tile_cache_vacancy(&e->tiles, pool);
-    if (!staging_can_upload(&e->staging, 1) || !has_retired(e, found->last_step) ||
-        (was_output && staging_committed(&e->staging) < s->output))
+    if (!staging_can_upload(&e->memory->staging) || !has_retired(e, found->last_step) ||
+        (was_output && staging_committed(&e->memory->staging) < s->output))
       return NULL;
     tile_cache_assign(&e->tiles, pool, tile, s->op.batch, is_input || solving);
-    if (is_input || s->op.beta != 0 || solving)
-      e->uploaded = staging_upload(&e->staging, &found->packed_tile, found->address);
+    operand_release(e->memory, &found->operand);
+    const bool is_read = is_input || s->op.beta != 0 || solving;
+    const operand_access access = was_output ? ACCESS_READ_AGAIN : is_read ? ACCESS_READ : ACCESS_WRITE;
+    if (!operand_acquire(e->memory, &found->operand, tile, s->op.batch, access, e->plan.pools[pool].slot_bytes))
+      return NULL;
+    e->uploaded = max64(e->uploaded, found->operand.uploaded);
   }
   found->held = true;
   return found;
@@ -71,15 +76,14 @@ static bool place_step(executor *e) {
   }
 
   placed_step *placed = step_at(e, e->placed++);
-  placed->result = e->operands[ROLE_C]->packed_tile;
-  placed->result.beta = e->host_beta;
-  placed->result.doubles = precision_is_double(o.precision);
+  placed->result = e->operands[ROLE_C]->operand;
+  placed->result.layout.beta = e->host_beta;
   for (role r = 0; r < ROLES; r++) {
-    slot *operand = e->operands[r];
-    *views[r] = pack_view(&operand->packed_tile, views[r], operand->address);
-    operand->last_step = e->placed;
-    operand->held = r == ROLE_C && !s->last;
-    e->operands[r] = operand->held ? operand : NULL;
+    slot *used = e->operands[r];
+    *views[r] = operand_view(&used->operand, views[r]);
+    used->last_step = e->placed;
+    used->held = r == ROLE_C && !s->last;
+    e->operands[r] = used->held ? used : NULL;
   }
   placed->op = o;
   placed->uploaded = e->uploaded;
@@ -91,25 +95,23 @@ static bool place_step(executor *e) {
 }
 
 static bool launch_step(executor *e) {
-  device *d = e->device;
+  channel *c = e->memory->channel;
   placed_step *s = step_at(e, e->launched);
-  if (e->launched == e->placed || s->uploaded > d->streams[STREAM_UP].recorded ||
-      d->status != GPU_OK)
+  if (e->launched == e->placed || s->uploaded > c->recorded[STREAM_UP])
     return false;
   if (s->uploaded > e->awaited[s->stream])
-    device_await(d, s->stream, STREAM_UP, s->uploaded);
+    channel_await(c, s->stream, STREAM_UP, s->uploaded);
   e->awaited[s->stream] = s->uploaded;
-  dispatch_run(d, s->stream, &s->op);
-  s->computed = device_record(d, s->stream);
+  channel_run_blas(c, s->stream, &s->op);
+  s->computed = channel_record(c, s->stream);
   e->launched++;
   return true;
 }
 
 static bool fetch_output(executor *e) {
-  const placed_step *s = step_at(e, e->fetched);
-  if (e->fetched == e->launched || e->device->status != GPU_OK ||
-      (s->last && !staging_download(&e->staging, &s->result, s->op.c.data, 0, s->result.bytes,
-                                    s->stream, s->computed)))
+  placed_step *s = step_at(e, e->fetched);
+  if (e->fetched == e->launched ||
+      (s->last && !operand_commit(e->memory, &s->result, true, s->stream, s->computed)))
     return false;
   e->fetched++;
   return true;
@@ -117,9 +119,9 @@ static bool fetch_output(executor *e) {
 
 bool executor_advance(executor *e) {
   bool moved = false;
-  while (place_step(e))
+  while (channel_is_ok(e->memory->channel) && place_step(e))
     moved = true;
-  moved |= staging_advance(&e->staging);
+  moved |= staging_advance(&e->memory->staging);
   moved |= launch_step(e);
   while (fetch_output(e))
     moved = true;
@@ -127,12 +129,11 @@ bool executor_advance(executor *e) {
 }
 
 bool executor_is_over(const executor *e) {
-  return e->device->status != GPU_OK ||
-         (!e->has_next && staging_committed(&e->staging) == e->cursor.outputs);
+  return !channel_is_ok(e->memory->channel) ||
+         (!e->has_next && staging_committed(&e->memory->staging) == e->cursor.outputs);
 }
 
 int64_t executor_end(executor *e) {
-  staging_end(&e->staging);
-  tile_cache_end(&e->tiles);
-  return staging_committed(&e->staging);
+  staging_end(&e->memory->staging);
+  return staging_committed(&e->memory->staging);
 }

@@ -3,27 +3,25 @@
 #pragma once
 
 #include "gpu/level3/tile_cache.h"
-#include "gpu/memory/staging.h"
 
 enum { EXECUTOR_WINDOW = STREAM_EVENTS };
 
 typedef struct {
   blas_op op;       /* on the device */
-  int64_t uploaded; /* the mark of STREAM_UP that it needs */
+  int64_t uploaded; /* the event of STREAM_UP that it needs */
   int64_t outputs;  /* that are complete once this step is */
   stream_role stream;
-  int64_t computed; /* the mark of that stream, once it is launched */
+  int64_t computed; /* the event of that stream, once it is launched */
   bool last;
-  packed_tile result;
+  operand result;
 } placed_step;
 
 typedef struct {
-  device *device;
+  device_memory *memory;
   plan plan;        /* of the device's part */
   double host_beta; /* the rest */
   plan_cursor cursor;
   tile_cache tiles;
-  staging staging;
   step next; /* the step being placed, of which some operands may have slots */
   slot *operands[ROLES];
   bool has_next;
@@ -32,13 +30,13 @@ typedef struct {
   int64_t uploaded, awaited[COMPUTE_STREAMS];
 } executor;
 
-/* The device's arena must hold the plan. A failure shows in the device's status. */
-void executor_begin(executor *e, device *d, const plan *p, int64_t most_pinned);
+/* The memory must have room for the plan. NULL after a failure, which the channel's status shows. */
+executor *executor_begin(device_memory *m, const plan *p);
 
-/* Does what can be done now, on a device that is entered. Returns whether that was anything. */
+/* Does what can be done now. Returns whether that was anything. */
 bool executor_advance(executor *e);
 
-/* Whether all outputs are committed, or the device has failed. */
+/* Whether all outputs are committed, or the channel has failed. */
 bool executor_is_over(const executor *e);
 
 /* Returns how many outputs reached the caller's memory. The others are untouched. */

@@ -1,91 +1,114 @@
-/* The hardware's limits, from which the floor of a call follows. */
+/* The hardware's limits, from which the roofline bound of a call follows. */
 #include "core/host/clock.h"
-#include "core/host/tuning.h"
-#include "gpu/backend/dispatch.h"
-#include "gpu/client/channel_pool.h"
+#include "gpu/gpu.h"
+#include "gpu/memory/operands.h"
+#include "gpu/tuning.h"
 
 #include <math.h>
 
-static double finish(device *d, double began) {
-  for (stream_role s = 0; s < STREAMS; s++)
-    DEVICE_CALL(d, stream_finish, d->streams[s].handle);
+typedef struct {
+  precision precision;
+  gpu_peaks *peaks;
+} request;
+
+static double finish(channel *c, double began) {
+  channel_finish(c, STREAM_COMPUTE);
+  channel_finish(c, STREAM_UP);
+  channel_finish(c, STREAM_DOWN);
   return clock_seconds() - began;
 }
 
+static void copy(channel *c, char *device, int64_t staged, int64_t bytes, bool up) {
+  channel_next(c, COMMAND_COPY, up ? STREAM_UP : STREAM_DOWN)->copy =
+      (copy_command){device, staged, bytes, bytes, 1, up};
+  channel_post(c);
+}
+
 /* Zeros multiply faster than real data, so the device gets numbers with busy mantissas. */
-static void fill(device *d, precision p, int64_t bytes, int64_t chunk) {
+static void fill(channel *c, precision p, char *device, int64_t bytes, int64_t chunk) {
   uint64_t state = 1;
   for (int64_t i = 0; i < chunk / (precision_is_double(p) ? 8 : 4); i++) {
     state = state * 6364136223846793005U + 1442695040888963407U;
     const double x = (double)(int64_t)state * 0x1p-63;
     if (precision_is_double(p))
-      ((double *)d->pinned_up.base)[i] = x;
+      ((double *)c->staging.base)[i] = x;
     else
-      ((float *)d->pinned_up.base)[i] = (float)x;
+      ((float *)c->staging.base)[i] = (float)x;
   }
   for (int64_t at = 0; at < bytes; at += chunk)
-    DEVICE_CALL(d, upload, d->arena.base + at, d->pinned_up.base, (size_t)min64(chunk, bytes - at),
-                d->streams[STREAM_UP].handle);
-  finish(d, 0);
+    copy(c, device + at, 0, min64(chunk, bytes - at), true);
+  finish(c, 0);
 }
 
-static double measure_link(device *d, int64_t chunk) {
+static double measure_link(channel *c, char *device, int64_t chunk) {
   enum { COPIES = 8, TRIES = 3 };
   double best = 0;
   for (int attempt = 0; attempt < TRIES; attempt++) {
     const double began = clock_seconds();
     for (int i = 0; i < COPIES; i++) {
-      DEVICE_CALL(d, upload, d->arena.base, d->pinned_up.base, (size_t)chunk,
-                  d->streams[STREAM_UP].handle);
-      DEVICE_CALL(d, download, d->pinned_down.base, d->arena.base + chunk, (size_t)chunk,
-                  d->streams[STREAM_DOWN].handle);
+      copy(c, device, 0, chunk, true);
+      copy(c, device + chunk, chunk, chunk, false);
     }
-    best = fmax(best, 2.0 * COPIES * (double)chunk / finish(d, began));
+    best = fmax(best, 2.0 * COPIES * (double)chunk / finish(c, began));
   }
   return best;
 }
 
-/* Doubles n until the product takes long enough to show the full rate. */
-static double measure_rate(device *d, precision p, int64_t largest) {
-  const int64_t size = precision_size(p);
-  double best = 0, seconds = 0;
-  for (int64_t n = min64(256, largest); n <= largest && seconds < 2e-3; n *= 2) {
-    const view a = {.data = d->arena.base, .rows = n, .cols = n, .ld = n, .size = (uint8_t)size};
-    blas_op o = {.precision = p, .alpha = 1, .a = a, .b = a, .c = a, .batch = 1};
-    o.c.data += n * n * size;
-    for (int attempt = 0; attempt < 2; attempt++) {
-      const double began = clock_seconds();
-      dispatch_run(d, STREAM_COMPUTE, &o);
-      seconds = finish(d, began);
-    }
-    best = fmax(best, op_flops(&o) / seconds);
+/* The second of two runs, since the first loads the kernel. */
+static double time_op(channel *c, const blas_op *o, int repeats) {
+  double seconds = 0;
+  for (int attempt = 0; attempt < 2; attempt++) {
+    const double began = clock_seconds();
+    for (int i = 0; i < repeats; i++)
+      channel_run_blas(c, STREAM_COMPUTE, o);
+    channel_finish(c, STREAM_COMPUTE);
+    seconds = (clock_seconds() - began) / repeats;
   }
-  return best;
+  return seconds;
 }
 
-gpu_status gpu_measure_peaks(precision p, double *link, double *rate) {
-  lease l;
-  gpu_status status = fleet_take(&l, 1);
-  if (status != GPU_OK)
-    return status;
-  device *d = &l.stations[0]->device;
-  if (device_enter(d)) {
-    const int64_t budget = fleet_budget(d);
-    int64_t n = 4096;
-    while (n > 16 && 2 * n * n * precision_size(p) > budget)
-      n /= 2;
-    const int64_t matrix = n * n * precision_size(p), chunk = min64(tuning.chunk_max, matrix);
-    if (dispatch_prepare(d, &(blas_op){.precision = p}) &&
-        device_reserve(d, &d->arena, 2 * matrix, budget) &&
-        device_pin(d, &d->pinned_up, chunk, chunk) &&
-        device_pin(d, &d->pinned_down, chunk, chunk)) {
-      fill(d, p, matrix, chunk);
-      *link = measure_link(d, chunk);
-      *rate = measure_rate(d, p, n);
-    }
-    device_leave(d);
+static blas_op product(precision p, char *device, int64_t n, int64_t columns) {
+  const element_type type = precision_type(p);
+  return (blas_op){.precision = p,
+                   .alpha = 1,
+                   .a = view_of(device, n, n, n, type),
+                   .b = view_of(device, n, columns, n, type),
+                   .c = view_of(device + n * n * type_size(type), n, columns, n, type),
+                   .batch = 1};
+}
+
+/* n doubles until the product takes long enough to show the full rate. */
+static void measure_kernels(channel *c, precision p, char *device, int64_t largest, gpu_peaks *peaks) {
+  double seconds = 0;
+  int64_t n = min64(256, largest);
+  for (peaks->rate = 0; n <= largest && seconds < 2e-3; n *= 2) {
+    const blas_op o = product(p, device, n, n);
+    seconds = time_op(c, &o, 1);
+    peaks->rate = fmax(peaks->rate, op_flops(&o) / seconds);
   }
-  status = d->status;
-  fleet_return(&l);
-  return status;
+  const blas_op streaming = product(p, device, min64(2 * n, largest), 1);
+  peaks->memory = view_bytes(&streaming.a, 1) / time_op(c, &streaming, 4);
+}
+
+static void measure(const lease *l, void *data) {
+  const request *r = data;
+  channel *c = l->channels[0];
+  const int64_t budget = channel_budget(c), size = precision_size(r->precision);
+  int64_t n = 4096;
+  while (n > 16 && 2 * n * n * size > budget)
+    n /= 2;
+  const int64_t matrix = n * n * size, chunk = min64(min64(tuning.chunk_max, matrix), c->most_pinned / 2);
+  device_memory *m = memory_begin(c, r->precision);
+  if (!m || !channel_require(c, memory_reserve(m, 2 * matrix), GPU_NO_MEMORY) || !channel_pin(c, 2 * chunk))
+    return;
+  char *device = heap_allocate(&m->heap, 2 * matrix);
+  fill(c, r->precision, device, matrix, chunk);
+  r->peaks->link = measure_link(c, device, chunk);
+  measure_kernels(c, r->precision, device, n, r->peaks);
+}
+
+gpu_status gpu_measure_peaks(precision p, gpu_peaks *peaks) {
+  gpu_call call = {.threads = 1};
+  lease_run(&call, (lease_size){.most_devices = 1}, measure, &(request){p, peaks});
+  return call.status;
 }

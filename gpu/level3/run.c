@@ -1,95 +1,119 @@
 /* One op, on one device or spread over several. */
-#include "gpu/backend/dispatch.h"
-#include "gpu/client/channel_pool.h"
+#include "gpu/gpu.h"
+#include "gpu/level3/blocking.h"
+#include "gpu/level3/executor.h"
 #include "gpu/memory/prefault.h"
 
-enum { BYTES_FOR_A_DEVICE = 64 << 20 };
+#include <fenv.h>
+#include <math.h>
+#include <string.h>
 
-/* Plans for what the device can give, and allocates it. Less memory means smaller tiles. */
-static bool make_room(device *d, const blas_op *o, int64_t budget, plan *p) {
-  const int64_t largest = staging_largest_tile(fleet_pinned_share());
-  if (plan_for_device(p, o, budget, largest, !d->has_blas) &&
-      plan_device_bytes(p) <= d->arena.bytes)
+enum { BYTES_FOR_A_DEVICE = 64 << 20 };
+_Static_assert((int)PLAN_MOST_SHARES >= (int)GPU_MOST_DEVICES, "each device has a share");
+
+typedef struct {
+  const blas_op *op;
+  gpu_call *call;
+  plan_progress *progress;
+} request;
+
+/* Plans for what the device can give, and reserves it. Less memory means smaller tiles. */
+static bool make_room(device_memory *m, const blas_op *o, int64_t budget, int64_t largest, plan *p) {
+  channel *c = m->channel;
+  if (plan_for_device(p, o, budget, largest, !c->has_blas) &&
+      plan_device_bytes(p) <= heap_largest_hole(&m->heap))
     return true;
-  budget = min64(budget, fleet_budget(d));
-  while (d->status == GPU_OK && plan_for_device(p, o, budget, largest, !d->has_blas)) {
-    if (device_reserve(d, &d->arena, plan_device_bytes(p), budget))
+  budget = min64(budget, channel_budget(c));
+  while (channel_is_ok(c) && plan_for_device(p, o, budget, largest, !c->has_blas)) {
+    if (memory_reserve(m, plan_device_bytes(p)))
       return true;
-    if (d->status == GPU_NO_MEMORY)
-      d->status = GPU_OK;
     budget = plan_device_bytes(p) / 2;
   }
-  return device_fail(d, GPU_NO_MEMORY, 0, "allocate");
+  return channel_require(c, false, GPU_NO_MEMORY);
 }
 
-/* Settles on one plan that fits all the devices. Returns the first failure. */
-static gpu_status prepare(const lease *l, const blas_op *o, plan *p) {
-  int64_t budget = fleet_memory_cap();
+/* Settles on one plan that fits all the devices. */
+static bool prepare(const lease *l, const blas_op *o, device_memory **memories, plan *p) {
+  int64_t budget = l->memory_cap, most_pinned = INT64_MAX;
+  for (int i = 0; i < l->count; i++)
+    most_pinned = min64(most_pinned, l->channels[i]->most_pinned);
   for (int i = 0; i < l->count; i++) {
-    device *d = &l->stations[i]->device;
-    if (device_enter(d)) {
-      plan fitted;
-      if (dispatch_prepare(d, o) && make_room(d, o, budget, &fitted) &&
-          (!i || plan_device_bytes(&fitted) < budget)) {
-        *p = fitted;
-        budget = plan_device_bytes(p);
-      }
-      device_leave(d);
+    plan fitted;
+    memories[i] = memory_begin(l->channels[i], o->precision);
+    if (!memories[i] || !make_room(memories[i], o, budget, staging_largest_tile(most_pinned), &fitted))
+      return false;
+    if (!i || plan_device_bytes(&fitted) < budget) {
+      *p = fitted;
+      budget = plan_device_bytes(p);
     }
-    if (d->status != GPU_OK)
-      return d->status;
   }
-  return GPU_OK;
+  return true;
 }
 
-/* Gives one share a turn, or all its turns if it is alone. Returns whether it has more to do. */
-static bool take_turn(executor *e, bool alone) {
-  if (executor_is_over(e) || !device_enter(e->device))
-    return false;
-  do
-    if (!executor_advance(e))
-      pool_idle();
-  while (alone && !executor_is_over(e));
-  device_leave(e->device);
-  return !executor_is_over(e);
+static bool divides_by_zero(const blas_op *o) {
+  static const double zeros[2];
+  const view *triangle = op_shaped_factor(o);
+  for (int64_t member = 0; o->kind == OP_SOLVE && !triangle->unit && member < o->batch; member++)
+    for (int64_t i = 0; i < triangle->rows; i++)
+      if (!memcmp(view_matrix(triangle, member) + i * (triangle->ld + 1) * triangle->size, zeros,
+                  triangle->size))
+        return true;
+  return false;
 }
 
-static void execute(const lease *l, gpu_outcome *outcome) {
-  plan *p = &outcome->plan;
-  const int shares = (int)min64(l->count, plan_most_shares(p));
-  for (p->shares = shares, p->share = 0; p->share < shares; p->share++) {
-    station *s = l->stations[p->share];
-    executor_begin(&s->executor, &s->device, p, fleet_pinned_share());
-  }
-  prefault pages;
-  prefault_begin(&pages, &p->op);
-  for (bool more = true; more;) {
-    more = false;
-    for (int i = 0; i < shares; i++)
-      more |= take_turn(&l->stations[i]->executor, shares == 1);
-  }
-  prefault_end(&pages);
-  for (int i = 0; i < shares; i++) {
-    executor *e = &l->stations[i]->executor;
-    outcome->committed[i] = executor_end(e);
-    outcome->bytes_up += e->staging.bytes_up;
-    outcome->bytes_down += e->staging.bytes_down;
-    if (e->device->status != GPU_OK)
-      outcome->status = e->device->status;
+/* A GPU has no flags, but they follow from what went up and what came back. */
+static int flags_for(const blas_op *o, const number_range *range) {
+  const double alpha = fabs(creal(o->alpha)) + fabs(cimag(o->alpha));
+  const double read = range_magnitude(range, range->read) + (isfinite(alpha) ? 0 : alpha);
+  const double written = range_magnitude(range, range->written);
+  int flags = range->fp_flags | (isnan(written) && !isnan(read) ? FE_INVALID : 0);
+  if (!isfinite(written) && isfinite(read))
+    flags |= divides_by_zero(o) ? FE_DIVBYZERO : FE_OVERFLOW | FE_INEXACT;
+  return flags;
+}
+
+static void drive(executor **executors, int count) {
+  for (int turn = 0;; turn++) {
+    executor *waiting[GPU_MOST_DEVICES];
+    int unfinished = 0;
+    bool has_moved = false;
+    for (int i = 0; i < count; i++)
+      if (executors[i] && !executor_is_over(executors[i])) {
+        has_moved |= executor_advance(executors[i]);
+        waiting[unfinished++] = executors[i];
+      }
+    if (!unfinished)
+      return;
+    if (!has_moved)
+      staging_idle(&waiting[(unsigned)turn % (unsigned)unfinished]->memory->staging, unfinished > 1);
   }
 }
 
-void gpu_run(const blas_op *o, int threads, gpu_outcome *outcome) {
-  const int64_t bytes = (int64_t)(op_bytes_read(o) + op_bytes_written(o));
-  lease l;
-  *outcome = (gpu_outcome){0};
-  outcome->status = fleet_take(&l, (int)clamp64(bytes / BYTES_FOR_A_DEVICE, 1, GPU_MOST_DEVICES));
-  if (outcome->status != GPU_OK)
+static void run_leased(const lease *l, void *data) {
+  const request *r = data;
+  plan *p = &r->progress->plan;
+  device_memory *memories[GPU_MOST_DEVICES];
+  executor *executors[GPU_MOST_DEVICES];
+  prefault *pages = channel_scratch(l->channels[0], sizeof *pages);
+  if (!pages || !prepare(l, r->op, memories, p))
     return;
-  pool_begin(pool_threads_for(bytes, threads, l.count));
-  outcome->status = prepare(&l, o, &outcome->plan);
-  if (outcome->status == GPU_OK)
-    execute(&l, outcome);
-  pool_end();
-  fleet_return(&l);
+  const int shares = (int)min64(l->count, plan_most_shares(p));
+  for (p->shares = shares, p->share = 0; p->share < shares; p->share++)
+    executors[p->share] = executor_begin(memories[p->share], p);
+  prefault_begin(pages, &p->op);
+  drive(executors, shares);
+  prefault_end(pages);
+  for (int i = 0; i < shares; i++)
+    if (executors[i]) {
+      r->progress->committed[i] = executor_end(executors[i]);
+      r->call->link_bytes += memories[i]->staging.link_bytes;
+      r->call->fp_flags |= flags_for(r->op, &memories[i]->range);
+    }
+}
+
+void gpu_run(const blas_op *o, gpu_call *call, plan_progress *progress) {
+  const double bytes = op_bytes_read(o) + op_bytes_written(o);
+  const lease_size size = {(int)fmax(1, fmin(bytes / BYTES_FOR_A_DEVICE, GPU_MOST_DEVICES)), bytes, op_flops(o)};
+  *progress = (plan_progress){0};
+  lease_run(call, size, run_leased, &(request){o, call, progress});
 }

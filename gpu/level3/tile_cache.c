@@ -1,30 +1,22 @@
 #include "gpu/level3/tile_cache.h"
 
-#include <stdlib.h>
+#include <string.h>
 
-bool tile_cache_begin(tile_cache *t, const plan *p, char *arena) {
+bool tile_cache_begin(tile_cache *t, const plan *p, channel *c) {
   int64_t count = 0;
   for (role r = 0; r < ROLES; r++)
     count += p->pools[r].slots;
-  *t = (tile_cache){.slots = calloc((size_t)count, sizeof(slot)),
-                    .buckets = (slot **)calloc((size_t)count, sizeof(slot *)),
-                    .bucket_count = count};
-  if (!t->slots || !t->buckets)
+  const int64_t bytes = count * (int64_t)(sizeof(slot) + sizeof(slot *));
+  slot *slots = channel_scratch(c, bytes);
+  if (!slots)
     return false;
-  slot *s = t->slots;
-  for (role r = 0; r < ROLES; r++) {
-    t->pools[r].first = s;
+  memset(slots, 0, (size_t)bytes);
+  *t = (tile_cache){.buckets = (slot **)(slots + count), .bucket_count = count};
+  for (role r = 0; r < ROLES; slots += p->pools[r++].slots) {
+    t->pools[r].first = slots;
     t->pools[r].count = p->pools[r].slots;
-    for (int64_t i = 0; i < p->pools[r].slots; i++, arena += p->pools[r].slot_bytes)
-      (s++)->address = arena;
   }
   return true;
-}
-
-void tile_cache_end(tile_cache *t) {
-  free(t->slots);
-  free((void *)t->buckets);
-  *t = (tile_cache){0};
 }
 
 static slot **bucket(const tile_cache *t, const view *tile) {
@@ -61,7 +53,6 @@ void tile_cache_assign(tile_cache *t, role pool, const view *tile, int64_t batch
   }
   s->tile = *tile;
   s->batch = matrices(tile, batch);
-  s->packed_tile = pack_layout(tile, batch);
   s->listed = listed;
   if (listed) {
     s->next_listed = *bucket(t, tile);

@@ -1,7 +1,8 @@
 #include "gpu/memory/pack.h"
-#include "core/host/tuning.h"
+#include "core/host/arch.h"
+#include "gpu/tuning.h"
 
-#include <emmintrin.h>
+#include <fenv.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -23,26 +24,26 @@ packed_tile pack_layout(const view *tile, int64_t batch) {
     count = 1;
   }
   const int64_t run = host.rows * host.size;
-  packed_tile im = {.pitch = run < PADDED_FROM ? run : round_up(run, LINE)};
-  im.bytes = im.pitch * host.cols * count;
-  im.ld = im.pitch / host.size;
-  im.stride = view_is_shared(tile) ? 0 : interleaved ? tile->rows : im.ld * tile->cols;
-  if (host.shape == SHAPE_FULL && host.ld == host.rows && im.pitch == run) {
-    im.pitch *= host.cols;
+  packed_tile layout = {.pitch = run < PADDED_FROM ? run : round_up(run, LINE)};
+  layout.bytes = layout.pitch * host.cols * count;
+  layout.ld = layout.pitch / host.size;
+  layout.stride = view_is_shared(tile) ? 0 : interleaved ? tile->rows : layout.ld * tile->cols;
+  if (host.shape == SHAPE_FULL && host.ld == host.rows && layout.pitch == run) {
+    layout.pitch *= host.cols;
     host.rows *= host.cols;
     host.cols = 1;
   }
-  im.host = host;
-  return im;
+  layout.host = host;
+  return layout;
 }
 
-view pack_view(const packed_tile *im, const view *tile, char *address) {
+view pack_view(const packed_tile *layout, const view *tile, char *address) {
   view v = *tile;
   v.data = address;
   v.list = NULL;
   v.offset = 0;
-  v.ld = im->ld;
-  v.stride = im->stride;
+  v.ld = layout->ld;
+  v.stride = layout->stride;
   return v;
 }
 
@@ -50,88 +51,109 @@ view pack_view(const packed_tile *im, const view *tile, char *address) {
  * cannot guess where that starts. */
 static inline void fetch_ahead(const char *run, int64_t bytes, const char *next, int64_t at) {
   at += min64(tuning.prefetch, bytes);
-  _mm_prefetch(at < bytes ? run + at : next + at - bytes, _MM_HINT_T1);
+  __builtin_prefetch(at < bytes ? run + at : next + at - bytes, 0, 2);
 }
 
-/* Copies whole lines past the cache: that saves reading each one before it is overwritten. */
-static void copy_run(char *to, const char *from, int64_t bytes, const char *next) {
-  const int64_t head = min64(bytes, (int64_t)(-(uintptr_t)to % LINE));
-  const int64_t end = bytes < 4L * LINE ? 0 : bytes - (bytes - head) % LINE;
-  memcpy(to, from, (size_t)(end ? head : 0));
-  for (int64_t at = head; at < end; at += LINE) {
-    fetch_ahead(from, bytes, next, at);
-    for (int64_t i = at; i < at + LINE; i += (int64_t)sizeof(__m128i))
-      _mm_stream_si128((__m128i *)(to + i), _mm_loadu_si128((const __m128i *)(from + i)));
+/* Magnitudes order as their bits do, and a number's top 16 bits hold its exponent. */
+static int largest_in(const char *from, int64_t bytes, int number_size, int largest) {
+  for (int64_t at = number_size - 2; at < bytes; at += number_size) {
+    uint16_t top;
+    memcpy(&top, from + at, sizeof top);
+    largest = (top & INT16_MAX) > largest ? top & INT16_MAX : largest;
   }
-  memcpy(to + end, from + end, (size_t)(bytes - end));
-}
-
-static inline void add_numbers(char *restrict to, const char *restrict from, int64_t bytes,
-                               double beta, bool doubles) {
-  if (doubles)
-    for (int64_t i = 0; i < bytes / 8; i++)
-      ((double *)to)[i] = ((const double *)from)[i] + beta * ((double *)to)[i];
-  else
-    for (int64_t i = 0; i < bytes / 4; i++)
-      ((float *)to)[i] = ((const float *)from)[i] + (float)beta * ((float *)to)[i];
-}
-
-/* to = from + beta to */
-__attribute__((target_clones("avx2", "default"), optimize("O3"))) static void
-add_run(const packed_tile *im, char *to, const char *from, int64_t bytes) {
-  const char *next_to = to + im->host.ld * im->host.size, *next_from = from + im->pitch;
-  const double beta = im->beta;
-  const bool doubles = im->doubles;
-  const int64_t end = bytes - bytes % LINE;
-  for (int64_t at = 0; at < end; at += LINE) {
-    fetch_ahead(to, bytes, next_to, at);
-    fetch_ahead(from, bytes, next_from, at);
-    add_numbers(to + at, from + at, LINE, beta, doubles);
-  }
-  add_numbers(to + end, from + end, bytes - end, beta, doubles);
-}
-
-/* Magnitudes order as their bits do, and the upper 32 bits of a double hold its exponent. */
-__attribute__((target_clones("avx2", "default"), optimize("O3"))) static uint32_t
-largest_in(const char *from, int64_t bytes, bool doubles, uint32_t largest) {
-  const uint32_t *words = (const uint32_t *)from;
-  if (doubles)
-    for (int64_t i = 0; i < bytes / 8; i++) {
-      const uint32_t magnitude = (uint32_t)(((const uint64_t *)from)[i] >> 32) & INT32_MAX;
-      largest = magnitude > largest ? magnitude : largest;
-    }
-  else
-    for (int64_t i = 0; i < bytes / 4; i++)
-      largest = (words[i] & INT32_MAX) > largest ? words[i] & INT32_MAX : largest;
   return largest;
 }
 
-static void copy_range(const packed_tile *im, int64_t begin, int64_t end, char *staged,
-                       bool packing) {
-  const view *v = &im->host;
-  const int64_t size = v->size, step = v->ld * size;
-  int64_t column = begin / im->pitch, member = column / v->cols, j = column % v->cols;
-  uint32_t largest = 0;
-  for (int64_t top = column * im->pitch; top < end; top += im->pitch) {
+/* Copies whole lines past the cache, which saves reading each one before it is overwritten. Returns
+ * the greater of `largest` and the top bits of the largest number. */
+static int copy_run(char *to, const char *from, int64_t bytes, const char *next, int number_size,
+                    int largest) {
+  const int64_t to_line = (int64_t)(-(uintptr_t)to % LINE);
+  const int64_t head = bytes < 4L * LINE || to_line % number_size ? bytes : to_line;
+  const int64_t end = bytes - (bytes - head) % LINE;
+  const int16_t single = number_size == 4 ? INT16_MAX : 0;
+  const arch_vector tops = {0, single, 0, INT16_MAX, 0, single, 0, INT16_MAX};
+  arch_vector seen = {0};
+  memcpy(to, from, (size_t)head);
+  for (int64_t at = head; at < end; at += LINE) {
+    arch_vector v[4];
+    fetch_ahead(from, bytes, next, at);
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; i++) {
+      memcpy(&v[i], from + at + i * sizeof *v, sizeof *v);
+      arch_stream(to + at + i * sizeof *v, v[i]);
+    }
+    seen = arch_max(seen, arch_max(arch_max(v[0] & tops, v[1] & tops), arch_max(v[2] & tops, v[3] & tops)));
+  }
+  memcpy(to + end, from + end, (size_t)(bytes - end));
+  largest = (int)max64(max64(largest, max64(seen[1], seen[3])), max64(seen[5], seen[7]));
+  return largest_in(from + end, bytes - end, number_size, largest_in(from, head, number_size, largest));
+}
+
+/* Returns whether all that was added is finite, in which case its exponents are not all ones. */
+static inline bool add_numbers(char *restrict to, const char *restrict from, int64_t bytes,
+                               double beta, bool is_f64) {
+  uint64_t carries = 0;
+  if (is_f64)
+    for (int64_t i = 0; i < bytes / 8; i++) {
+      ((double *)to)[i] = ((const double *)from)[i] + beta * ((double *)to)[i];
+      uint64_t bits;
+      memcpy(&bits, from + 8 * i, 8);
+      carries |= (bits & 0x7ff0000000000000U) + 0x0010000000000000U;
+    }
+  else {
+    uint32_t narrow = 0;
+    for (int64_t i = 0; i < bytes / 4; i++) {
+      ((float *)to)[i] = ((const float *)from)[i] + (float)beta * ((float *)to)[i];
+      uint32_t bits;
+      memcpy(&bits, from + 4 * i, 4);
+      narrow |= (bits & 0x7f800000U) + 0x00800000U;
+    }
+    carries = (uint64_t)narrow << 32;
+  }
+  return !(carries >> 63);
+}
+
+/* to = from + beta to. Returns whether all of `from` is finite. */
+ARCH_VECTORISED static bool add_run(const packed_tile *layout, char *to, const char *from, int64_t bytes) {
+  enum { STEP = 4 * LINE };
+  const char *next_to = to + layout->host.ld * layout->host.size, *next_from = from + layout->pitch;
+  const double beta = layout->beta;
+  const bool is_f64 = layout->range->is_f64;
+  const int64_t end = bytes - bytes % STEP;
+  bool is_finite = true;
+  for (int64_t at = 0; at < end; at += STEP) {
+    for (int64_t line = at; line < at + STEP; line += LINE) {
+      fetch_ahead(to, bytes, next_to, line);
+      fetch_ahead(from, bytes, next_from, line);
+    }
+    is_finite &= add_numbers(to + at, from + at, STEP, beta, is_f64);
+  }
+  return add_numbers(to + end, from + end, bytes - end, beta, is_f64) && is_finite;
+}
+
+/* Returns the top bits of the largest number. Of those that are added, only Inf and NaN count. */
+static int copy_range(const packed_tile *layout, int64_t begin, int64_t end, char *staged, bool packing) {
+  const view *v = &layout->host;
+  const int64_t size = v->size, step = v->ld * size, pitch = layout->pitch;
+  const int number_size = layout->range && layout->range->is_f64 ? 8 : 4;
+  int64_t column = begin / pitch, member = column / v->cols, j = column % v->cols;
+  int largest = 0;
+  for (int64_t top = column * pitch; top < end; top += pitch) {
     int64_t first, last;
     view_column(v, j, &first, &last);
     first = max64(first * size, begin - top);
     last = min64(last * size, end - top);
-    if (packing && im->zero_filled && min64(first, end - top) > max64(0, begin - top))
-      memset(staged + max64(top - begin, 0), 0,
-             (size_t)(min64(first, end - top) - max64(0, begin - top)));
     if (first < last) {
       char *host = view_matrix(v, member) + j * step + first,
            *packed = staged + (top + first - begin);
       char *to = packing ? packed : host;
       if (packing)
-        copy_run(to, host, last - first, host + step);
-      else if (im->beta != 0)
-        add_run(im, to, packed, last - first);
-      else
-        copy_run(to, packed, last - first, packed + im->pitch);
-      if (packing && im->max_abs)
-        largest = largest_in(host, last - first, im->doubles, largest);
+        largest = copy_run(to, host, last - first, host + step, number_size, largest);
+      else if (layout->beta == 0)
+        largest = copy_run(to, packed, last - first, packed + pitch, number_size, largest);
+      else if (!add_run(layout, to, packed, last - first))
+        largest = largest_in(packed, last - first, number_size, largest);
       if (v->shape == SHAPE_HERMITIAN && first <= j * size && j * size < last)
         memset(to + (j * size - first) + size / 2, 0, (size_t)size / 2);
     }
@@ -140,29 +162,40 @@ static void copy_range(const packed_tile *im, int64_t begin, int64_t end, char *
       member++;
     }
   }
-  _mm_sfence();
-  for (uint32_t seen = 0; largest > seen;)
-    if (atomic_compare_exchange_weak(&im->max_abs->largest, &seen, largest))
+  arch_stream_fence();
+  return largest;
+}
+
+static void raise_to(_Atomic uint16_t *maximum, int value) {
+  for (uint16_t seen = *maximum; value > seen;)
+    if (atomic_compare_exchange_weak(maximum, &seen, (uint16_t)value))
       break;
 }
 
-void pack_range(const packed_tile *im, int64_t begin, int64_t end, char *staged) {
-  copy_range(im, begin, end, staged, true);
+void pack_range(const packed_tile *layout, int64_t begin, int64_t end, char *staged) {
+  const int largest = copy_range(layout, begin, end, staged, true);
+  if (layout->range)
+    raise_to(&layout->range->read, largest);
 }
 
 /* Any thread may be adding, and each must round as the GPU does, and keep its own flags. */
-void unpack_range(const packed_tile *im, int64_t begin, int64_t end, char *staged) {
-  const unsigned control = _mm_getcsr();
-  _mm_setcsr(_MM_MASK_MASK | _MM_ROUND_NEAREST);
-  copy_range(im, begin, end, staged, false);
-  _mm_setcsr(control);
+void unpack_range(const packed_tile *layout, int64_t begin, int64_t end, char *staged) {
+  const arch_fp_state state = arch_fp_get();
+  arch_fp_set(ARCH_FP_DEFAULT);
+  const int largest = copy_range(layout, begin, end, staged, false);
+  const int flags = arch_fp_flags(arch_fp_get()) & (FE_OVERFLOW | FE_INVALID);
+  arch_fp_set(state);
+  if (layout->range)
+    raise_to(&layout->range->written, largest);
+  if (layout->range && flags)
+    layout->range->fp_flags |= flags;
 }
 
-double pack_largest(const packed_tile *im) {
+double range_magnitude(const number_range *range, uint16_t top_bits) {
   const union {
-    uint32_t words[2];
-    float singles[2];
+    uint16_t parts[4];
+    float f32[2];
     double f64;
-  } bits = {{0, im->max_abs->largest}};
-  return im->doubles ? bits.f64 : bits.singles[1];
+  } bits = {{0, 0, 0, top_bits}};
+  return range->is_f64 ? bits.f64 : bits.f32[1];
 }

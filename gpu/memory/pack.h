@@ -2,36 +2,36 @@
  * to and from it. Only referenced elements of the caller's memory are read or written. */
 #pragma once
 
-#include "core/ops/blas_op.h"
+#include "core/ops/matrix.h"
 
-/* Finds the largest magnitude among the numbers that are packed, while they are in the cache. */
+/* What packing and unpacking notice of the numbers that pass through them. */
 typedef struct {
-  _Atomic uint32_t largest;
-} max_abs;
+  bool is_f64;
+  _Atomic uint16_t read, written; /* the top 16 bits of the largest magnitude, which NaN exceeds */
+  _Atomic int fp_flags;           /* that adding beta times the host's numbers has raised */
+} number_range;
+
+/* Roughly the magnitude that `read` or `written` stands for. */
+double range_magnitude(const number_range *range, uint16_t top_bits);
 
 typedef struct {
-  max_abs *max_abs; /* or NULL */
-  double beta;      /* unless 0, unpacking adds the image to beta times what the host holds */
-  bool doubles;     /* whether the numbers that are added or surveyed are doubles */
-  bool zero_filled; /* whether packing writes zeros in place of the unreferenced upper triangle */
-  view host;        /* the tile, with matrices or columns that adjoin in memory merged */
-  int64_t pitch;    /* bytes from one column of `host` to the next, in the image */
+  view host;     /* the tile, with matrices or columns that adjoin in memory merged */
+  int64_t pitch; /* bytes from one column of `host` to the next, once packed */
   int64_t bytes;
-  int64_t ld, stride; /* of the tile as given, in the image, in elements */
+  int64_t ld, stride;  /* of the tile as given, once packed, in elements */
+  number_range *range; /* or NULL, unless there is a beta */
+  double beta;         /* unless 0, unpacking adds the tile to beta times what the host holds */
 } packed_tile;
 
 packed_tile pack_layout(const view *tile, int64_t batch);
 
-/* Room for the image of any tile with at most so many bytes of elements. */
+/* Room for any packed tile that has at most so many bytes of elements. */
 int64_t pack_bound(int64_t bytes);
 
-/* `tile`, as it lies in an image at `address`. */
-view pack_view(const packed_tile *im, const view *tile, char *address);
+/* `tile`, as it lies when packed at `address`. */
+view pack_view(const packed_tile *layout, const view *tile, char *address);
 
-/* Copy bytes [begin, end) of the image, of which `staged` holds the first. Both bounds are
+/* Copy bytes [begin, end) of the packed tile, of which `staged` holds the first. Both bounds are
  * multiples of the element size. A Hermitian diagonal arrives with its imaginary part zero. */
-void pack_range(const packed_tile *im, int64_t begin, int64_t end, char *staged);
-void unpack_range(const packed_tile *im, int64_t begin, int64_t end, char *staged);
-
-/* Roughly the largest magnitude that the image's survey has found, or NaN if there was one. */
-double pack_largest(const packed_tile *im);
+void pack_range(const packed_tile *layout, int64_t begin, int64_t end, char *staged);
+void unpack_range(const packed_tile *layout, int64_t begin, int64_t end, char *staged);

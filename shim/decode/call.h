@@ -1,17 +1,16 @@
 /* A call as the program made it, and the reading of its arguments. */
 #pragma once
 
+#include "core/host/arch.h"
 #include "shim/decode/signature.h"
 
-/* The registers that trampoline.S has saved, and the caller's stack after them. */
+/* The registers that the trampoline has saved, and the caller's stack after them. */
 typedef struct {
   scalar vectors[8];
   void *binding[2];
   int64_t result;
-  uint64_t words[]; /* six registers, the return address, then the rest */
+  uint64_t words[]; /* ARCH_ARGUMENT_REGISTERS, the return address, then the rest */
 } frame;
-
-enum { FRAME_RETURN_ADDRESS = 6 };
 
 typedef struct {
   const signature *signature;

@@ -1,15 +1,44 @@
+/* From LAPACK's arguments to an op. Each family has a decoder, written with the readers below. */
 #pragma once
 
+#include "core/ops/lapack_op.h"
+#include "gpu/queue/status.h"
 #include "shim/decode/call.h"
 
-typedef enum {
-  TASK_IS_VALID,
-  TASK_IS_NO_WORK, /* invalid, empty, or a workspace query: all the provider's business */
-  TASK_IS_PARTIAL, /* asks for part of a spectrum */
-} task_standing;
+typedef struct lapack_call {
+  const call *call;
+  lapack_op op;
+  bool is_work;       /* false if it is invalid, empty or a workspace query: all the provider's business */
+  gpu_status refusal; /* why a valid call is not taken, or GPU_OK */
+  int64_t least_lwork, least_lrwork, least_liwork; /* as LAPACK documents them */
+  bool takes_best_lwork; /* whether the length that a query gives will do, even if it is less */
+  /* Writes the outputs that are no part of the op, once that has succeeded. May be NULL. */
+  void (*finish)(const struct lapack_call *);
+} lapack_call;
 
-/* Fills all of the task but its pivots. */
-task_standing task_decode(const call *c, task *t);
+void decode_lapack(lapack_call *l, const call *c);
 
-/* The least lengths that LAPACK documents for work, rwork and iwork. */
-void task_least_workspace(const call *c, const task *t, int64_t least[3]);
+#define X(NAME, name) void decode_##name(lapack_call *l); extern const lapack_routine lapack_##name;
+LAPACK_FAMILIES(X)
+#undef X
+
+/* An argument that is not valid makes the call the provider's business. */
+
+/* A dimension, which is positive. */
+int64_t read_size(lapack_call *l, argument a);
+/* The letter in upper case, or the first choice if the routine has no such argument. */
+char read_letter(lapack_call *l, argument a, const char *choices);
+/* The argument `trans`. A real routine takes C for T. */
+transpose read_trans(lapack_call *l, const char *choices);
+
+view read_matrix(lapack_call *l, argument a, int64_t rows, int64_t cols);
+/* The triangle that `uplo` and any `diag` give; and the same as half of a Hermitian matrix. */
+view read_triangle(lapack_call *l, argument a, int64_t n);
+view read_hermitian(lapack_call *l, argument a, int64_t n);
+
+/* Vectors: of the routine's own type, of reals, and of integers. */
+view read_vector(const lapack_call *l, argument a, int64_t length);
+view read_reals(const lapack_call *l, argument a, int64_t length);
+view read_integers(const lapack_call *l, argument a, int64_t length);
+
+void write_integer(const lapack_call *l, argument a, int64_t index, int64_t value);

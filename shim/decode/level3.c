@@ -1,5 +1,4 @@
-/* From arguments to an op. Row-major ends here: its storage holds the transposes, and c'
- * = b' a'. */
+/* From arguments to an op. Row-major ends here: its storage holds the transposes, and c' = b' a'. */
 #include "shim/decode/level3.h"
 
 typedef struct {
@@ -39,11 +38,11 @@ static view read_matrix(decoder *d, argument a, int64_t height, int64_t width, t
   const bool swapped = (trans != TRANS_N) != d->row_major;
   view v = {.rows = swapped ? width : height,
             .cols = swapped ? height : width,
-            .ld = call_integer(c, a + ARG_LDA - ARG_A),
-            .stride = read_count(d, a + ARG_STRIDE_A - ARG_A, 0),
+            .ld = call_integer(c, argument_ld[a]),
+            .stride = read_count(d, argument_stride[a], 0),
             .size = (uint8_t)precision_size(c->signature->precision),
             .trans = trans};
-  require(d, a + ARG_LDA - ARG_A, v.ld >= max64(1, v.rows));
+  require(d, argument_ld[a], v.ld >= max64(1, v.rows));
   if (c->signature->has_lists && call_word(c, a))
     v.list = (void *const *)call_word(c, a) + c->first_member;
   else

@@ -1,7 +1,8 @@
 /* Where each argument of a routine lies, under one calling convention. Made from routines.txt. */
 #pragma once
 
-#include "core/ops/lapack_op.h"
+#include "arguments.h"
+#include "core/ops/blas_op.h"
 #include "fallback/provider/symbol.h"
 
 typedef enum {
@@ -16,62 +17,19 @@ typedef enum {
   FAMILY_TRMM,
   FAMILY_TRSM,
   FAMILY_COPY,
-  FAMILY_LAPACK,    /* with a `task_kind` */
+  FAMILY_LAPACK,    /* with a `lapack_family` */
   FAMILY_FORWARDED, /* only passed on, so its arguments are not listed */
 } family;
 
-/* In the order of offblas_status, whose values name them. */
 typedef enum {
-  ARG_NONE,
-  ARG_LAYOUT,
-  ARG_SIDE,
-  ARG_UPLO,
-  ARG_TRANSA,
-  ARG_DIAG,
-  ARG_M,
-  ARG_N,
-  ARG_K,
-  ARG_ALPHA,
-  ARG_A,
-  ARG_LDA,
-  ARG_STRIDE_A,
-  ARG_B,
-  ARG_LDB,
-  ARG_STRIDE_B,
-  ARG_BETA,
-  ARG_C,
-  ARG_LDC,
-  ARG_STRIDE_C,
-  ARG_BATCH,
-  ARG_TRANSB,
-  ARG_GROUP_COUNT,
-  ARG_GROUP_SIZE,
-  ARG_JOB,
-  ARG_JOB_VT,
-  ARG_RANGE,
-  ARG_FORM,
-  ARG_PIVOTS,
-  ARG_VALUES,
-  ARG_VL,
-  ARG_VU,
-  ARG_IL,
-  ARG_IU,
-  ARG_ABSTOL,
-  ARG_FOUND,
-  ARG_SUPPORT,
-  ARG_WORK,
-  ARG_LWORK,
-  ARG_RWORK,
-  ARG_LRWORK,
-  ARG_IWORK,
-  ARG_LIWORK,
-  ARG_INFO,
-  ARGS
-} argument;
+#define X(NAME, name) LAPACK_##NAME,
+  LAPACK_FAMILIES(X)
+#undef X
+} lapack_family;
 
 typedef struct {
-  uint8_t routine; /* in routine_names */
-  uint8_t family, task_kind, precision, convention;
+  uint16_t routine; /* in routine_names */
+  uint8_t family, lapack_family, precision, convention;
   uint8_t words; /* integer words, with Fortran's hidden lengths */
   bool real_alpha, real_beta, has_lists;
   uint8_t position[ARGS]; /* from 1, or 0 if the routine has no such argument */
@@ -80,3 +38,6 @@ typedef struct {
 
 extern const signature signatures[SIGNATURES];
 extern const char routine_names[ROUTINES][24];
+
+/* For each argument, or 0: its leading dimension, its stride, and the offblas_status that names it. */
+extern const uint8_t argument_ld[ARGS], argument_stride[ARGS], argument_status[ARGS];

@@ -6,6 +6,7 @@
 #include "shim/entry/entry.h"
 #include "shim/entry/load_hook.h"
 #include "shim/policy/calibration_store.h"
+#include "shim/policy/placement.h"
 #include "shim/policy/thread_limits.h"
 #include "shim/report/counters.h"
 #include "shim/report/report.h"
@@ -55,12 +56,39 @@ int64_t offblas_gpu_calls(void) { return counters_gpu_calls(); }
 offblas_status offblas_measure_gpu(char letter, double *link, double *rate) {
   entry_initialise();
   const int p = fortran_flag(letter, "SDCZ");
-  return p >= 0 && gpu_measure_peaks(p, link, rate) == GPU_OK ? OFFBLAS_SUCCESS : OFFBLAS_NO_GPU;
+  thread_state state;
+  gpu_peaks peaks;
+  state_hold(&state);
+  const bool is_measured = p >= 0 && gpu_measure_peaks(p, &peaks) == GPU_OK;
+  state_restore(&state);
+  if (!is_measured)
+    return OFFBLAS_NO_GPU;
+  *link = peaks.link;
+  *rate = peaks.rate;
+  return OFFBLAS_SUCCESS;
 }
 
 int offblas_intercept(void) { return hook_stay(); }
 
 int offblas_forget_calibration(void) { return store_clear() ? 0 : -1; }
+
+void offblas_start(const char *program) {
+  entry_initialise();
+  thread_state state;
+  state_hold(&state);
+  settings.is_eager = true;
+  if (settings.mode != MODE_CPU && settings.gpu.linger)
+    servers_warm(&settings.gpu, program);
+  state_restore(&state);
+}
+
+int offblas_serve(void) {
+  entry_initialise();
+  servers_become(&settings.gpu);
+  return -1;
+}
+
+int offblas_stop(void) { return servers_stop(); }
 
 void offblas_keep_figures(void) {
   settings.keeps_figures = true;
@@ -87,12 +115,14 @@ static void describe(FILE *out) {
   while (strcmp(symbols[dgemm - bindings].name, "dgemm_") != 0)
     dgemm++;
   entry_resolve(dgemm);
-  const bool started = gpu_start() == GPU_OK;
+  const bool started = gpu_start(false) == GPU_OK;
   if (started)
     gpu_look_for_solver();
   fprintf(out, "GPU: %s\n", started ? gpu_description() : "none");
   if (*gpu_problem())
     fprintf(out, "Problem: %s\n", gpu_problem());
+  if (started)
+    servers_describe(out);
   if (!dgemm->serves) {
     fputs("CPU BLAS: none\n", out);
     return;
@@ -102,7 +132,7 @@ static void describe(FILE *out) {
           threads_allowed(p));
   cpu_is_inside = true;
   for (precision letter = 0; started && letter < PRECISIONS; letter++) {
-    const int64_t from = decision_crossover(p, letter);
+    const int64_t from = placement_crossover(p, letter);
     if (from)
       fprintf(out, "%cgemm: the GPU wins from n = %ld\n", "sdcz"[letter], from);
     else
@@ -112,8 +142,9 @@ static void describe(FILE *out) {
 }
 
 size_t offblas_describe(char *text, size_t size) {
-  const thread_state state = state_hold();
+  thread_state state;
+  state_hold(&state);
   const size_t length = write_into(text, size, describe);
-  state_restore(state);
+  state_restore(&state);
   return length;
 }

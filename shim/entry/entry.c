@@ -1,6 +1,10 @@
 /* What happens to a call, from the trampoline on. */
 #include "shim/entry/entry.h"
+#include "core/host/guard.h"
+#include "core/host/safe_write.h"
+#include "core/host/shelter.h"
 #include "fallback/cpu/batch.h"
+#include "gpu/gpu.h"
 #include "shim/entry/load_hook.h"
 #include "shim/include/offblas.h"
 #include "shim/report/counters.h"
@@ -10,10 +14,8 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
-
-_Static_assert((int)OFFBLAS_BAD_BATCH == (int)ARG_BATCH, "a status names an argument");
 
 static void configure(void) {
   settings_read();
@@ -33,50 +35,77 @@ __attribute__((constructor)) static void load(void) {
   errno = error;
 }
 
-void entry_resolve(binding *b) {
+static void resolve(void *b) {
   entry_initialise();
-  binding_resolve(b, *settings.cpu_blas ? settings.cpu_blas : NULL);
+  const signature *s = &signatures[binding_symbol(b)->signature];
+  binding_resolve(b, s->position[ARG_ALPHA] != 0, *settings.cpu_blas ? settings.cpu_blas : NULL);
   fast_path_open(b);
 }
+
+void entry_resolve(binding *b) { shelter_run(resolve, b); }
 
 /* With nothing to pass a call to, there is no result to give. The loader ends a program in the same
  * way when a symbol is missing. */
 static void give_up(const binding *b) {
-  fprintf(stderr,
-          "offblas: %s: no CPU library has this routine. Install OpenBLAS, or name one in "
-          "OFFBLAS_CPU_BLAS\n",
-          b->symbol->name);
+  safe_print("offblas: %s: no CPU library has this routine. Install OpenBLAS, or name one in OFFBLAS_CPU_BLAS\n",
+             b->symbol->name);
   _exit(127);
 }
 
-void *entry_serve(binding *b, frame *f) {
-  thread_state state = state_hold();
+typedef struct {
+  visit visit;
+  bool was_inside, is_served, has_returned;
+  const signature *was_forwarding;
+} guarded_visit;
+
+static void serve(void *data) {
+  guarded_visit *g = data;
+  visit *v = &g->visit;
+  binding *b = v->binding;
+  state_hold(&v->state);
   if (!b->resolved)
     entry_resolve(b);
-  const call c = {.signature = &signatures[b->symbol->signature], .frame = f, .is_64 = b->is_64};
-  const family kind = c.signature->family;
-  argument bad = ARG_NONE;
-  bool served = b->serves && !(cpu_is_inside && b->real);
-  if (served && kind < FAMILY_COPY)
-    served = serve_level3(b, &c, &state, &bad);
-  else
-    served = served && b->real &&
-             (kind == FAMILY_COPY ? serve_copy(b, &c)
-                                  : kind == FAMILY_LAPACK && serve_lapack(b, &c, &state));
-  decision_leave();
-  state_restore(state);
+  v->call.signature = &signatures[b->symbol->signature];
+  v->call.is_64 = b->is_64;
+  const family kind = v->call.signature->family;
+  if (b->serves && kind != FAMILY_FORWARDED && !(cpu_is_inside && b->real))
+    g->is_served = kind == FAMILY_LAPACK ? serve_lapack(v) : kind == FAMILY_COPY ? serve_copy(v) : serve_level3(v);
+  free(__atomic_exchange_n(&v->allocated, NULL, __ATOMIC_SEQ_CST));
+  state_restore(&v->state);
+  g->has_returned = true;
+}
 
-  /* A provider's error handler may never return, so it gets the call with nothing
-   * of ours pending. */
-  if (b->real && (!served || bad))
-    return b->real;
-  f->result = served ? (int)bad : OFFBLAS_NO_CPU_BLAS;
-  if (c.signature->convention == CONVENTION_OFFBLAS)
+static void leave(void *data) {
+  guarded_visit *g = data;
+  cpu_is_inside = g->was_inside;
+  serve_forwarding = g->was_forwarding;
+  if (g->has_returned)
+    return;
+  free(__atomic_exchange_n(&g->visit.allocated, NULL, __ATOMIC_SEQ_CST));
+  if (g->visit.state.cancel_state == PTHREAD_CANCEL_ENABLE)
+    pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
+}
+
+void *entry_serve(binding *b, frame *f) {
+  guarded_visit g = {.visit = {b, {.frame = f}, {.cancel_state = PTHREAD_CANCEL_DISABLE}},
+                     .was_inside = cpu_is_inside,
+                     .was_forwarding = serve_forwarding};
+  guard_run(serve, leave, &g);
+  const signature *s = g.visit.call.signature;
+  const argument fault = g.visit.fault;
+  if (b->real && b->returns != RETURN_USUAL) {
+    returns_convert(b->returns, b->real, f->words, f->vectors);
     return NULL;
-  if (!served)
+  }
+  /* A provider's error handler may never return, so it gets the call with nothing of ours pending. */
+  if (b->real && (!g.is_served || fault))
+    return b->real;
+  f->result = g.is_served ? argument_status[fault] : OFFBLAS_NO_CPU_BLAS;
+  if (s->convention == CONVENTION_OFFBLAS)
+    return NULL;
+  if (!g.is_served)
     give_up(b);
-  if (bad)
-    provider_call_xerbla(b->provider, routine_names[c.signature->routine],
-                         c.signature->position[bad]);
+  if (fault)
+    provider_call_xerbla(b->provider, routine_names[s->routine], s->position[fault]);
   return NULL;
 }

@@ -10,16 +10,20 @@
  * Any step may fail, as when mprotect is refused. Calls then go straight to the provider. */
 #include "shim/entry/load_hook.h"
 #include "fallback/provider/binding.h"
+#include "fallback/provider/copies.h"
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <gnu/lib-names.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { VERSION_HIDDEN = 0x8000 };
 
 static struct {
+  object self;
   int position, first_new; /* in the loader's list of objects */
+  int initial;             /* how many there were at first */
   _Atomic unsigned long long
       adds; /* read first and written last, so it orders the passes for TSan too */
   unsigned long long subs;
@@ -39,8 +43,7 @@ static binding *vacant_binding(void) {
 static void wrap(object_editor *editor, Elf64_Sym *entry, const symbol *s) {
   const object *o = editor->object;
   binding *b = vacant_binding();
-  provider *p =
-      b && provider_is_recognisable(o, s->spelling) ? provider_open(o, s->spelling) : NULL;
+  provider *p = b ? provider_open(o, s->spelling) : NULL;
   if (!p || !object_edit(editor, entry))
     return;
   *b = (binding){.provider = p, .symbol = s};
@@ -53,11 +56,16 @@ static void wrap(object_editor *editor, Elf64_Sym *entry, const symbol *s) {
 /* libblastrampoline only passes calls on to a provider, which is wrapped itself. */
 static void wrap_object(const object *o) {
   object_editor editor = {.object = o};
+  int is_blas[SPELLINGS] = {0}; /* 1 or -1, once it is known */
   if (object_lookup(o, "lbt_forward", false))
     return;
   for (const symbol *s = symbols; s < symbols + WRAPPED_SYMBOLS; s++) {
     Elf64_Sym *entry = object_function(o, s->name, s->hash);
-    if (entry && object_contains(o, (void *)(o->base + entry->st_value)))
+    if (!entry || !object_contains(o, (void *)(o->base + entry->st_value)))
+      continue;
+    if (!is_blas[s->spelling])
+      is_blas[s->spelling] = provider_is_recognisable(o, s->spelling) ? 1 : -1;
+    if (is_blas[s->spelling] > 0)
       wrap(&editor, entry, s);
   }
   object_edit_end(&editor);
@@ -89,8 +97,7 @@ static void forget_unloaded(void) {
 static int visit_for_providers(struct dl_phdr_info *info, size_t size, void *unused) {
   (void)size, (void)unused;
   object o;
-  if (hook.position++ >= hook.first_new && object_read(&o, info) &&
-      !object_lookup(&o, "offblas_version", false))
+  if (hook.position++ >= hook.first_new && object_read(&o, info) && !copies_include(&o))
     wrap_object(&o);
   return 0;
 }
@@ -112,12 +119,32 @@ static void redirect(void **slot, const char *name, void *editor) {
       __atomic_store_n(slot, binding_thunk(*hit), __ATOMIC_RELEASE);
 }
 
+/* A library that links OffBLAS and is loaded later has its standard names bound to our exports,
+ * which cannot see its own BLAS, or the copy of OffBLAS that it brought. */
+static void bind_to_own_library(void **slot, const char *name, void *data) {
+  object_editor *editor = data;
+  object needed;
+  if (!strncmp(name, "offblas_", strlen("offblas_")) || !binding_at(object_lookup(&hook.self, name, false)) ||
+      object_lookup(editor->object, name, false))
+    return;
+  void *own = NULL;
+  for (int i = 0; !own && object_needed(editor->object, i); i++)
+    if (object_named(&needed, object_needed(editor->object, i)) && needed.base != hook.self.base)
+      own = object_lookup(&needed, name, false);
+  if (own && object_edit(editor, (const void *)slot))
+    __atomic_store_n(slot, own, __ATOMIC_RELEASE);
+}
+
 static int visit_for_slots(struct dl_phdr_info *info, size_t size, void *unused) {
   (void)size, (void)unused;
   object o;
-  if (hook.position++ >= hook.first_new && object_read(&o, info)) {
+  const int position = hook.position++;
+  if (position >= hook.first_new && object_read(&o, info)) {
     object_editor editor = {.object = &o};
-    object_each_slot(&o, redirect, &editor);
+    if (hook.fresh_count)
+      object_each_slot(&o, redirect, &editor);
+    if (position >= hook.initial && (object_needs(&o, "liboffblas.so.0") || object_needs(&o, "liboffblas64.so.0")))
+      object_each_slot(&o, bind_to_own_library, &editor);
     object_edit_end(&editor);
   }
   return 0;
@@ -136,11 +163,11 @@ static int scan(struct dl_phdr_info *info, size_t size, void *unused) {
   hook.subs = info->dlpi_subs;
   hook.fresh_count = hook.position = 0;
   dl_iterate_phdr(visit_for_providers, NULL);
-  if (hook.fresh_count) {
-    qsort((void *)hook.fresh, (size_t)hook.fresh_count, sizeof *hook.fresh, by_address);
-    hook.position = 0;
-    dl_iterate_phdr(visit_for_slots, NULL);
-  }
+  if (!hook.initial && object_containing(&hook.self, thunks))
+    hook.initial = hook.position;
+  qsort((void *)hook.fresh, (size_t)hook.fresh_count, sizeof *hook.fresh, by_address);
+  hook.position = 0;
+  dl_iterate_phdr(visit_for_slots, NULL);
   hook.first_new = hook.position;
   hook.adds = info->dlpi_adds;
   return 1;
@@ -159,12 +186,24 @@ static int links_us(struct dl_phdr_info *info, size_t size, void *self) {
   return object_read(&o, info) && object_needs(&o, object_soname(self));
 }
 
-/* A library that dlopen is loading joins the global scope only after its constructors. */
+static int compare_with_libc(struct dl_phdr_info *info, size_t size, void *self) {
+  (void)size;
+  object o;
+  return !object_read(&o, info) ? 0 : o.base == ((object *)self)->base ? -1 : !strcmp(object_soname(&o), LIBC_SO);
+}
+
+/* Preloaded libraries come before libc in the loader's list. One that also stands in for the
+ * system's BLAS is what the loader finds under that name. */
 static bool is_only_preloaded(object *self) {
-  void *program = dlopen(NULL, RTLD_LAZY);
-  const bool global = program && object_contains(self, dlsym(program, "offblas_version"));
+  if (dl_iterate_phdr(compare_with_libc, self) > 0 || dl_iterate_phdr(links_us, self))
+    return false;
+  struct link_map *blas = NULL;
+  void *handle = dlopen(system_blas, RTLD_LAZY | RTLD_NOLOAD);
+  const bool stands_in = handle && !dlinfo(handle, RTLD_DI_LINKMAP, (void *)&blas) && blas->l_addr == self->base;
+  if (handle)
+    dlclose(handle);
   dlerror();
-  return global && !dl_iterate_phdr(links_us, self);
+  return !stands_in;
 }
 
 /* Preloaded, our names would shadow providers that are loaded later, and make dlsym find a BLAS
@@ -194,6 +233,12 @@ bool hook_stay(void) {
   object self;
   return object_containing(&self, thunks) && withdraw_exports(&self) &&
          dlopen(self.path, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
+}
+
+/* R names its BLAS by asking which file dgemm_ lies in. For a thunk, that is the provider. */
+__attribute__((visibility("default"))) int dladdr(const void *address, Dl_info *info) {
+  const binding *b = binding_at(address);
+  return dladdr1(b && b->real ? b->real : address, info, NULL, 0);
 }
 
 /* A program built with AddressSanitizer exits if any library is preloaded before that one's, lest

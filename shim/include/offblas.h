@@ -65,14 +65,24 @@ int64_t offblas_gpu_calls(void);
  * already; this also takes later ones, as preloading does. Returns 0 if it cannot. */
 int offblas_intercept(void);
 
+/* Starts the server in the background, and lets the first call that gains use it, as OFFBLAS_EAGER
+ * does. `program` is the path of an executable that is about to run in this environment, or NULL. */
+void offblas_start(const char *program);
+
+/* Turns this process into the server. Returns only on failure: -1, with errno set. */
+int offblas_serve(void);
+
+/* Ends this user's servers, and returns how many there were. */
+int offblas_stop(void);
+
 /* Keeps the report's figures from now on, as OFFBLAS_REPORT does, but writes nothing at exit. */
 void offblas_keep_figures(void);
 
 /* The report so far, as JSON. Like snprintf, it returns the length that the whole text has. */
 size_t offblas_report(char *text, size_t size);
 
-/* Starts the GPU and returns, as a line of text each, what was found, what is missing, the CPU
- * BLAS, and the sizes from which the GPU wins. It fills `text` as offblas_report does. */
+/* Starts the GPU and returns, as a line of text each, what was found, what is missing, the
+ * servers and their clients, the CPU BLAS, and the sizes from which the GPU wins. It fills `text` as offblas_report does. */
 size_t offblas_describe(char *text, size_t size);
 
 /* Removes the cached calibration. Returns 0, or -1 with errno set. */

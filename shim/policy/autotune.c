@@ -1,21 +1,21 @@
 #include "shim/policy/autotune.h"
+#include "core/host/hash.h"
+#include "fallback/cpu/batch.h"
 #include "shim/policy/microbench.h"
 
 #include <math.h>
 
 enum { KNOWN = 1024, RUNS = 4 };
-static const double close_ratio = 2.5, share_of_savings = 0.25, fill_rate = 5e9;
+static const double fill_rate = 5e9;
 static const double most_bytes = 192e6, most_batch_bytes = 64e6, longest_copy = 5e-3;
 
-/* A trial is charged even when the cache has it, so that a first run decides as later ones will. */
-static double allowance = 0.1;
-
-static struct {
-  uint64_t key;
+/* A key is written after its correction, and neither changes again. */
+typedef struct {
+  _Atomic uint64_t key;
   estimate correction;
-} known[KNOWN];
+} timed_shape;
 
-void autotune_earn(double seconds_saved) { allowance += share_of_savings * seconds_saved; }
+static timed_shape timed[KNOWN];
 
 /* The middle of a size's class, on a scale with so many classes to a doubling. Providers change
  * method at powers of two, so no class spans one. */
@@ -44,38 +44,46 @@ static blas_op nearest_trial(const blas_op *o, const gpu_profile *gpu) {
   }
 }
 
-/* Measured over modelled, or 0 if the trial is not affordable yet. */
-static estimate measure(const cpu_profile *cpu, const gpu_profile *gpu, const blas_op *trial) {
-  const work_size w = model_op(trial, cpu->threads);
-  const estimate modelled = {model_cpu(cpu, &w), model_gpu(gpu, &w)};
-  const double cost =
-      fmax(RUNS * modelled.cpu, microbench_least_seconds(true, trial, cpu->threads)) +
-      RUNS * modelled.gpu + w.link_bytes / fill_rate;
-  if (cost > allowance)
-    return (estimate){0};
-  allowance -= cost;
-  return (estimate){calibration_seconds(cpu, true, trial) / modelled.cpu,
-                    calibration_seconds(cpu, false, trial) / modelled.gpu};
+trial_shape autotune_shape(const subject *s, const gpu_profile *gpu, const blas_op *o) {
+  trial_shape trial = {nearest_trial(o, gpu), 0};
+  trial.key = hash_word(hash_word(calibration_shape(&trial.op), s->provider->serial), (uint64_t)s->threads) | 1;
+  return trial;
 }
 
-estimate autotune_estimate(const cpu_profile *cpu, const gpu_profile *gpu, const blas_op *o,
-                           const work_size *w) {
-  const estimate modelled = {model_cpu(cpu, w), model_gpu(gpu, w)};
-  const double ratio = o->batch > 1 ? 4 * close_ratio : close_ratio;
-  if (modelled.cpu > ratio * modelled.gpu || modelled.gpu > model_cpu_at_worst(cpu, w))
-    return modelled;
-  const blas_op trial = nearest_trial(o, gpu);
-  const uint64_t key = calibration_shape(&trial) ^ cpu->key << 1;
-  uint64_t place = (key >> 32) % KNOWN;
-  for (int tries = 0; known[place].key && known[place].key != key && tries < 32; tries++)
-    place = (place + 1) % KNOWN;
-  if (known[place].key != key) {
-    const estimate correction = measure(cpu, gpu, &trial);
-    if (!correction.cpu || !correction.gpu)
-      return modelled;
-    known[place].key = key;
-    known[place].correction = correction;
+/* The key's place or a vacant one; NULL if there is neither. */
+static timed_shape *place_of(uint64_t key) {
+  for (uint64_t tries = 0; tries < 32; tries++) {
+    timed_shape *place = &timed[((key >> 32) + tries) % KNOWN];
+    if (!place->key || place->key == key)
+      return place;
   }
-  return (estimate){modelled.cpu * known[place].correction.cpu,
-                    modelled.gpu * known[place].correction.gpu};
+  return NULL;
+}
+
+/* With no room to remember a shape, the model stands. */
+estimate autotune_recall(const trial_shape *trial) {
+  const timed_shape *place = place_of(trial->key);
+  return !place ? (estimate){1, 1} : place->key == trial->key ? place->correction : (estimate){0};
+}
+
+static estimate modelled(const subject *s, const knowledge *known, const blas_op *trial) {
+  const work_size w = model_op(trial, cpu_spreading(trial, s->threads));
+  return (estimate){model_cpu(known->cpu, &w), model_gpu(known->gpu, &w)};
+}
+
+double autotune_cost(const subject *s, const knowledge *known, const trial_shape *trial) {
+  const estimate seconds = modelled(s, known, &trial->op);
+  return fmax(RUNS * seconds.cpu, microbench_least_seconds(true, &trial->op, s->threads)) + RUNS * seconds.gpu +
+         (op_bytes_read(&trial->op) + op_bytes_written(&trial->op)) / fill_rate;
+}
+
+void autotune_measure(const subject *s, const knowledge *known, const trial_shape *trial) {
+  timed_shape *place = place_of(trial->key);
+  if (!place || place->key)
+    return;
+  const estimate seconds = modelled(s, known, &trial->op);
+  place->correction = (estimate){calibration_seconds(s, true, &trial->op) / seconds.cpu,
+                                 calibration_seconds(s, false, &trial->op) / seconds.gpu};
+  if (place->correction.cpu && place->correction.gpu)
+    place->key = trial->key;
 }

@@ -1,16 +1,22 @@
 /* Where the model has the two sides close, a provider's quirks decide. So such a call's class of
- * shapes is timed on both sides, once on a machine. The caller holds the calibration lock. */
+ * shapes is timed on both sides, once on a machine. */
 #pragma once
 
 #include "shim/policy/calibration.h"
 
+/* The shape that stands for a call's class. */
 typedef struct {
-  double cpu, gpu;
-} estimate;
+  blas_op op;
+  uint64_t key;
+} trial_shape;
 
-/* The model's estimate, corrected by what was measured for the nearest shape. */
-estimate autotune_estimate(const cpu_profile *cpu, const gpu_profile *gpu, const blas_op *o,
-                           const work_size *w);
+trial_shape autotune_shape(const subject *s, const gpu_profile *gpu, const blas_op *o);
 
-/* Part of what the GPU saves may be spent on such trials. */
-void autotune_earn(double seconds_saved);
+/* Measured over modelled for that shape, or zeros if this process has not had it timed. */
+estimate autotune_recall(const trial_shape *trial);
+
+/* The seconds that timing it would take. */
+double autotune_cost(const subject *s, const knowledge *known, const trial_shape *trial);
+
+/* Times it, unless the store has it. For use while calibrating exclusively. */
+void autotune_measure(const subject *s, const knowledge *known, const trial_shape *trial);

@@ -1,61 +1,108 @@
 #include "shim/policy/calibration.h"
+#include "core/host/clock.h"
+#include "core/host/guard.h"
+#include "core/host/hash.h"
+#include "gpu/gpu.h"
 #include "shim/policy/calibration_store.h"
 #include "shim/policy/microbench.h"
 #include "shim/settings/settings.h"
 
 #include <math.h>
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
-enum { PROFILES = 256 };
-static const double long_enough = 1e-3; /* seconds: a rung that shows the full rate */
+enum { ENTRIES = 512, TURN_POLLS = 3000 };
+static const double long_enough = 1e-3; /* seconds: a sample that shows the full rate */
 
-/* Mostly held for under a microsecond, which is no reason to sleep. */
-static pthread_mutex_t lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
-static cpu_profile profiles[PROFILES]; /* appended to, and never changed once counted */
-static _Atomic int profile_count;
+/* What is known for one subject. A newer entry replaces an older one. */
+typedef struct {
+  uint64_t serial;
+  int threads;
+  precision precision;
+  cpu_profile cpu;
+  gpu_profile gpu; /* has no rate if it is unknown */
+  bool gpu_was_sought, gpu_is_current;
+} entry;
 
-void calibration_lock(void) { pthread_mutex_lock(&lock); }
-void calibration_unlock(void) { pthread_mutex_unlock(&lock); }
+static entry entries[ENTRIES]; /* appended to, and never changed once counted */
+static _Atomic int entry_count;
+static lock calibrating;
 
-static void unlock_in_child(void) { lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP; }
+static void in_child(void) { lock_after_fork(&calibrating); }
 
-__attribute__((constructor)) static void guard_fork(void) {
-  pthread_atfork(NULL, NULL, unlock_in_child);
+__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, in_child); }
+
+typedef struct {
+  bool may_decline, has_run;
+  void (*body)(void *), *data;
+} section;
+
+static void enter(void *argument) {
+  section *s = argument;
+  if (!s->may_decline)
+    lock_take(&calibrating);
+  s->has_run = !s->may_decline || lock_try(&calibrating);
+  if (s->has_run)
+    s->body(s->data);
 }
 
-static const char *variable(const char *name) {
-  const char *value = secure_getenv(name);
-  return value ? value : "";
+static void leave(void *unused) {
+  (void)unused;
+  lock_release(&calibrating);
 }
 
-static uint64_t provider_key(const provider *p, int threads, precision letter) {
+bool calibration_exclusively(bool may_decline, void (*body)(void *), void *data) {
+  section s = {may_decline, false, body, data};
+  guard_run(enter, leave, &s);
+  return s.has_run;
+}
+
+static const entry *find(const subject *s) {
+  for (int i = entry_count - 1; i >= 0; i--)
+    if (entries[i].serial == s->provider->serial && entries[i].threads == s->threads &&
+        entries[i].precision == s->precision)
+      return &entries[i];
+  return NULL;
+}
+
+void calibration_recall(const subject *s, knowledge *known) {
+  const entry *e = find(s);
+  known->cpu = e ? &e->cpu : NULL;
+  known->gpu = e && e->gpu.rate ? &e->gpu : NULL;
+  known->gpu_was_sought = e && e->gpu_was_sought;
+  known->gpu_is_current = e && e->gpu_is_current;
+}
+
+static gpu_status append(const entry *e) {
+  if (entry_count == ENTRIES)
+    return GPU_NO_MEMORY;
+  entries[entry_count] = *e;
+  entry_count++;
+  return GPU_OK;
+}
+
+static uint64_t provider_key(const subject *s) {
   struct stat file = {0};
-  object blas = p->object;
-  object_containing(&blas, p->routines[CPU_GEMM][letter]);
+  object blas = s->provider->object;
+  object_containing(&blas, s->provider->routines[CPU_GEMM][s->precision]);
   stat(*blas.path ? blas.path : "/proc/self/exe", &file);
-  return store_key("%ld %ld %d %d %.40s %.40s", file.st_size, file.st_mtime, threads,
-                   provider_threads(p), variable("OPENBLAS_CORETYPE"),
-                   variable("MKL_ENABLE_INSTRUCTIONS"));
+  const int64_t facts[] = {file.st_size, file.st_mtime, provider_threads(s->provider)};
+  const uint64_t key = hash_bytes(store_key_start(), facts, sizeof facts);
+  return hash_text(hash_text(key, secure_getenv("OPENBLAS_CORETYPE")), secure_getenv("MKL_ENABLE_INSTRUCTIONS"));
 }
 
+/* Under this is kept the key of the GPU that these settings last found. */
 static uint64_t settings_key(void) {
   const gpu_settings *s = &settings.gpu;
-  return store_key("%d %d %d %d %ld %.200s %.200s", s->backend, s->kernels, s->device_count,
-                   s->devices[0], s->memory_cap, variable("CUDA_VISIBLE_DEVICES"),
-                   variable("HIP_VISIBLE_DEVICES"));
+  const int64_t facts[] = {s->backend, s->kernels, s->device_count, s->devices[0], s->memory_cap};
+  const uint64_t key = hash_bytes(store_key_start(), facts, sizeof facts);
+  return hash_text(hash_text(key, secure_getenv("CUDA_VISIBLE_DEVICES")), secure_getenv("HIP_VISIBLE_DEVICES")) | 1;
 }
 
-/* 48 bits, so that the cache can hold it as a number. */
+/* 48 bits, so that the store can hold it as a number. */
 static uint64_t gpu_key(void) {
-  static uint64_t key;
-  if (!key) {
-    key = store_key("%s %ld", gpu_description(), settings.gpu.memory_cap) >> 16 | 1;
-    store_replace(settings_key(), (double)key);
-  }
-  return key;
+  return hash_word(hash_text(store_key_start(), gpu_description()), (uint64_t)settings.gpu.memory_cap) >> 16 | 1;
 }
 
 uint64_t calibration_shape(const blas_op *o) {
@@ -66,30 +113,30 @@ uint64_t calibration_shape(const blas_op *o) {
     flags = flags << 8 | (uint64_t)(v->shape << 5 | !!v->trans << 4 | v->upper << 3 |
                                     !v->stride << 2 | (int)(v->data - o->c.data));
   }
-  const uint64_t parts[] = {(uint64_t)op_m(o), (uint64_t)op_n(o), (uint64_t)op_k(o),
-                            (uint64_t)o->batch};
-  for (int i = 0; i < 4; i++)
-    flags = ((flags ^ flags >> 29) + parts[i]) * 0x9e3779b97f4a7c15U;
-  return flags | 1;
+  const int64_t sizes[] = {op_m(o), op_n(o), op_k(o), o->batch};
+  uint64_t hash = hash_word(HASH_START, flags);
+  for (int i = 0; i < COUNT_OF(sizes); i++)
+    hash = hash_word(hash, (uint64_t)sizes[i]);
+  return hash | 1;
 }
 
-static uint64_t microbench_key(uint64_t side, int threads, const blas_op *trial) {
-  return store_key("%lx %d %lx", side, threads, calibration_shape(trial));
+static uint64_t trial_key(uint64_t side, int threads, const blas_op *trial) {
+  return hash_word(hash_word(side, (uint64_t)threads), calibration_shape(trial)) | 1;
 }
 
-double calibration_seconds(const cpu_profile *cpu, bool on_cpu, const blas_op *trial) {
-  const uint64_t key = microbench_key(on_cpu ? cpu->key : gpu_key(), cpu->threads, trial);
+/* What was measured beside other calls says little of the machine, so no later run gets it. */
+static double keep(uint64_t key, double value) {
+  if (value && gpu_is_crowded())
+    store_keep_privately(key, value);
+  else if (value)
+    return store_offer(key, value);
+  return value;
+}
+
+double calibration_seconds(const subject *s, bool on_cpu, const blas_op *trial) {
+  const uint64_t key = trial_key(on_cpu ? provider_key(s) : gpu_key(), s->threads, trial);
   const double known = store_read(key);
-  const double measured = known ? 0 : microbench_run(cpu->provider, on_cpu, *trial, cpu->threads);
-  return measured ? store_offer(key, measured) : known;
-}
-
-const cpu_profile *calibration_cpu_so_far(const provider *p, int threads, precision letter) {
-  for (int i = profile_count - 1; i >= 0; i--)
-    if (profiles[i].serial == p->serial && profiles[i].threads == threads &&
-        profiles[i].precision == letter)
-      return &profiles[i];
-  return NULL;
+  return known ? known : keep(key, microbench_run(s->provider, on_cpu, *trial, s->threads));
 }
 
 /* A product with almost nothing to multiply, which shows how fast a side moves so many bytes each
@@ -100,14 +147,13 @@ static blas_op streaming_trial(precision letter, int64_t bytes, bool on_cpu) {
                 : microbench_gemm(letter, 60, elements / 60, 60, 0);
 }
 
-static bool measure_cpu(cpu_profile *c) {
+static bool measure_cpu(const subject *s, cpu_profile *c) {
   double seconds = 0;
-  for (int64_t n = 64;
-       c->samples < (c->depth == DEPTH_FULL ? CPU_SAMPLES : 1) && seconds < long_enough; n *= 2) {
-    const blas_op gemm = microbench_gemm(c->precision, n, n, n, 0);
-    seconds = calibration_seconds(c, true, &gemm);
+  for (int64_t n = 64; c->samples < (c->depth == DEPTH_FULL ? CPU_SAMPLES : 1) && seconds < long_enough; n *= 2) {
+    const blas_op gemm = microbench_gemm(s->precision, n, n, n, 0);
+    seconds = calibration_seconds(s, true, &gemm);
     c->flops[c->samples] = op_flops(&gemm);
-    /* A rung that is slower than the last one met a busy machine, which must not be remembered. */
+    /* A sample whose rate is lower than the last one's met a busy machine. */
     seconds = c->samples ? fmin(seconds, 8 * c->seconds[c->samples - 1]) : seconds;
     c->seconds[c->samples++] = seconds;
     if (!seconds)
@@ -115,66 +161,92 @@ static bool measure_cpu(cpu_profile *c) {
   }
   const double rate = c->flops[c->samples - 1] / seconds;
   if (c->depth == DEPTH_FULL) {
-    const blas_op stream =
-        streaming_trial(c->precision, (int64_t)fmin(8e6, rate * long_enough / 4 + 1e5), true);
-    seconds = calibration_seconds(c, true, &stream);
+    const blas_op stream = streaming_trial(s->precision, (int64_t)fmin(8e6, rate * long_enough / 4 + 1e5), true);
+    seconds = calibration_seconds(s, true, &stream);
     c->bandwidth = (op_bytes_read(&stream) + op_bytes_written(&stream)) /
                    fmax(seconds - op_flops(&stream) / rate, seconds / 2);
   }
   return seconds > 0;
 }
 
-const cpu_profile *calibration_cpu(const provider *p, int threads, precision letter,
-                                   cpu_depth depth) {
-  const cpu_profile *known = calibration_cpu_so_far(p, threads, letter);
-  if ((known && known->depth >= depth) || profile_count == PROFILES)
-    return known;
-  cpu_profile *c = &profiles[profile_count];
-  *c = (cpu_profile){.provider = p,
-                     .serial = p->serial,
-                     .key = provider_key(p, threads, letter),
-                     .threads = threads,
-                     .precision = letter,
-                     .depth = depth,
-                     .bandwidth = 5e9};
-  if (!measure_cpu(c))
-    return known;
-  profile_count++;
-  return c;
+gpu_status calibration_measure_cpu(const subject *s, cpu_depth depth) {
+  const entry *known = find(s);
+  if (known && known->cpu.depth >= depth)
+    return GPU_OK;
+  entry e = {.serial = s->provider->serial, .threads = s->threads, .precision = s->precision,
+             .cpu = {.threads = s->threads, .precision = s->precision, .depth = depth, .bandwidth = 5e9}};
+  return measure_cpu(s, &e.cpu) ? append(&e) : GPU_NO_MEMORY;
 }
 
-static bool gpu_from(gpu_profile *out, uint64_t gpu, const cpu_profile *cpu, bool measure) {
-  const int threads = cpu->threads;
-  const precision letter = cpu->precision;
-  const blas_op tiny = microbench_gemm(letter, 32, 32, 32, 0),
-                stream = streaming_trial(letter, threads > 2 ? 16000000 : 8000000, false);
-  const uint64_t rate_key = store_key("%lx rate %d", gpu, letter);
-  out->latency = measure ? calibration_seconds(cpu, false, &tiny)
-                         : store_read(microbench_key(gpu, threads, &tiny));
-  const double seconds = measure ? calibration_seconds(cpu, false, &stream)
-                                 : store_read(microbench_key(gpu, threads, &stream));
-  double link;
-  out->rate = store_read(rate_key);
-  if (!out->rate && measure && gpu_measure_peaks(letter, &link, &out->rate) == GPU_OK)
-    out->rate = store_offer(rate_key, out->rate);
-  out->bandwidth = (op_bytes_read(&stream) + op_bytes_written(&stream)) /
-                   fmax(seconds - out->latency, seconds / 2);
-  return out->latency > 0 && seconds > 0 && out->rate > 0;
+/* Reads what the store has of a GPU, and with `measures` finds the rest. */
+static gpu_profile find_gpu(const subject *s, uint64_t gpu, bool measures) {
+  const blas_op trials[] = {microbench_gemm(s->precision, 32, 32, 32, 0),
+                            streaming_trial(s->precision, s->threads > 2 ? 16000000 : 8000000, false)};
+  double seconds[2], peaks[3];
+  gpu_peaks measured = {0};
+  bool is_whole = true;
+  for (int i = 0; i < COUNT_OF(trials); i++) {
+    seconds[i] = measures ? calibration_seconds(s, false, &trials[i]) : store_read(trial_key(gpu, s->threads, &trials[i]));
+    is_whole &= seconds[i] > 0;
+  }
+  for (int i = 0; is_whole && i < COUNT_OF(peaks); i++) {
+    const uint64_t key = hash_word(hash_word(gpu, s->precision), (uint64_t)i) | 1;
+    peaks[i] = store_read(key);
+    if (!peaks[i] && measures && (measured.rate || gpu_measure_peaks(s->precision, &measured) == GPU_OK))
+      peaks[i] = keep(key, (double[]){measured.link, measured.memory, measured.rate}[i]);
+    is_whole &= peaks[i] > 0;
+  }
+  if (!is_whole)
+    return (gpu_profile){0};
+  const double bytes = op_bytes_read(&trials[1]) + op_bytes_written(&trials[1]);
+  return (gpu_profile){.latency = seconds[0], .bandwidth = bytes / fmax(seconds[1] - seconds[0], seconds[1] / 2),
+                       .link = peaks[0], .memory = peaks[1], .rate = peaks[2]};
 }
 
-bool calibration_gpu(gpu_profile *out, const cpu_profile *beside) {
-  static struct gpu_for_threads {
-    int threads;
-    gpu_profile profile;
-  } known[PRECISIONS];
-  struct gpu_for_threads *latest = &known[beside->precision];
-  if (latest->threads != beside->threads)
-    latest->threads = gpu_from(&latest->profile, gpu_key(), beside, true) ? beside->threads : 0;
-  *out = latest->profile;
-  return latest->threads != 0;
-}
-
-bool calibration_last_gpu(gpu_profile *out, const cpu_profile *beside) {
+gpu_status calibration_seek_gpu(const subject *s) {
+  entry e = *find(s);
+  if (e.gpu_was_sought)
+    return GPU_OK;
   const uint64_t gpu = (uint64_t)store_read(settings_key());
-  return gpu && gpu_from(out, gpu, beside, false);
+  e.gpu = gpu ? find_gpu(s, gpu, false) : (gpu_profile){0};
+  e.gpu_was_sought = true;
+  return append(&e);
+}
+
+typedef struct {
+  const subject *subject;
+  bool may_decline;
+  store_turn turn;
+  gpu_profile profile;
+} measurement;
+
+static void end_turn(void *argument) { store_end_turn(&((measurement *)argument)->turn); }
+
+/* A process that never ends its turn is passed over in the end. */
+static void measure_in_turn(void *argument) {
+  measurement *m = argument;
+  store_take_turn(&m->turn);
+  for (int polls = 0; m->turn.is_taken && !m->may_decline && polls < TURN_POLLS; polls++) {
+    end_turn(m);
+    clock_sleep(10000000);
+    store_take_turn(&m->turn);
+  }
+  if (!m->turn.is_taken || !m->may_decline)
+    m->profile = find_gpu(m->subject, gpu_key(), true);
+}
+
+gpu_status calibration_measure_gpu(const subject *s, bool may_decline) {
+  entry e = *find(s);
+  const gpu_status started = gpu_start(may_decline);
+  if (e.gpu_is_current || started != GPU_OK)
+    return started;
+  measurement m = {s, may_decline, {.folder = -1}, find_gpu(s, gpu_key(), false)};
+  if (!m.profile.rate)
+    guard_run(measure_in_turn, end_turn, &m);
+  if (!m.profile.rate)
+    return m.turn.is_taken ? GPU_BUSY : gpu_outlook() != GPU_OK ? gpu_outlook() : GPU_NO_MEMORY;
+  store_replace(settings_key(), (double)gpu_key());
+  e.gpu = m.profile;
+  e.gpu_was_sought = e.gpu_is_current = true;
+  return append(&e);
 }

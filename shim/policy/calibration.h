@@ -1,27 +1,32 @@
 /* What this machine's CPU and GPU can do, measured on first need and cached. */
 #pragma once
 
-#include "shim/policy/cost_model.h"
+#include "fallback/provider/provider.h"
+#include "gpu/queue/status.h"
+#include "shim/policy/decide.h"
 
-/* Calibration is serialised. A profile may be read without the lock, but not made. */
-void calibration_lock(void);
-void calibration_unlock(void);
+/* One provider at one thread count, in one precision, and the GPU beside it. */
+typedef struct {
+  const provider *provider;
+  int threads;
+  precision precision;
+} subject;
 
-/* The profile of a provider at its thread count, measured at least to the given depth. */
-const cpu_profile *calibration_cpu(const provider *p, int threads, precision letter,
-                                   cpu_depth depth);
+/* Fills in the profiles that have been found so far. It takes no lock, and they never change. */
+void calibration_recall(const subject *s, knowledge *known);
 
-/* The best that is known of it without measuring, or NULL. Needs no lock. */
-const cpu_profile *calibration_cpu_so_far(const provider *p, int threads, precision letter);
+/* Runs `body` while no other thread is calibrating. If one is, and `may_decline`, returns false. */
+bool calibration_exclusively(bool may_decline, void (*body)(void *), void *data);
 
-/* The profile of the GPU, which has been started. False if it could not be measured. */
-bool calibration_gpu(gpu_profile *out, const cpu_profile *beside);
-
-/* That of the GPU which these settings found on an earlier run. False if there is none. */
-bool calibration_last_gpu(gpu_profile *out, const cpu_profile *beside);
+/* The rest are for such a body. Each returns why it could not find out, or GPU_OK. */
+gpu_status calibration_measure_cpu(const subject *s, cpu_depth depth);
+/* Looks for the GPU that these settings found on an earlier run. */
+gpu_status calibration_seek_gpu(const subject *s);
+/* Starts the GPU, and measures it unless that has been done. */
+gpu_status calibration_measure_gpu(const subject *s, bool may_decline);
 
 /* The time of a trial op, on the provider or on the GPU beside it. 0 on failure. */
-double calibration_seconds(const cpu_profile *cpu, bool on_cpu, const blas_op *trial);
+double calibration_seconds(const subject *s, bool on_cpu, const blas_op *trial);
 
 /* Equal for trial ops that are timed as one. */
 uint64_t calibration_shape(const blas_op *trial);

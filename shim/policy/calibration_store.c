@@ -1,15 +1,19 @@
 #include "shim/policy/calibration_store.h"
+#include "core/host/arch.h"
+#include "core/host/hash.h"
+#include "core/host/safe_write.h"
+#include "core/host/shelter.h"
 
-#include <cpuid.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <math.h>
-#include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -25,33 +29,17 @@ typedef struct {
  * happens on disk. */
 static record memory[REMEMBERED];
 
-/* FNV-1a */
-static uint64_t hash(uint64_t value, const void *bytes, size_t count) {
-  for (size_t i = 0; i < count; i++)
-    value = (value ^ ((const unsigned char *)bytes)[i]) * 0x100000001b3U;
-  return value;
-}
-
-uint64_t store_key(const char *format, ...) {
-  /* cpuid traps in a virtual machine, so it is asked once. */
-  static _Atomic uint64_t machine;
+uint64_t store_key_start(void) {
+  static _Atomic uint64_t machine; /* asking the processor traps in a virtual machine */
   if (!machine) {
-    unsigned brand[3][4] = {0};
-    for (unsigned i = 0; i < 3; i++)
-      __get_cpuid(0x80000002 + i, &brand[i][0], &brand[i][1], &brand[i][2], &brand[i][3]);
-    machine = hash(hash(0xcbf29ce484222325U, brand, sizeof brand), OFFBLAS_VERSION,
-                   sizeof OFFBLAS_VERSION);
+    const arch_model model = arch_read_model();
+    machine = hash_text(hash_bytes(HASH_START, &model, sizeof model), OFFBLAS_VERSION " format 2");
   }
-  char text[PATH_MAX + 512];
-  va_list arguments;
-  va_start(arguments, format);
-  vsnprintf(text, sizeof text, format, arguments);
-  va_end(arguments);
-  return hash(machine, text, strlen(text)) | 1;
+  return machine;
 }
 
 static record sealed(uint64_t key, double value) {
-  return (record){key, value, hash(key, &value, sizeof value)};
+  return (record){key, value, hash_bytes(key, &value, sizeof value)};
 }
 
 /* The key's place in memory, which is vacant if it is not there. */
@@ -60,6 +48,16 @@ static record *recall(uint64_t key) {
   for (int tries = 0; r->key && r->key != key && tries < 64; tries++)
     r = r + 1 < memory + REMEMBERED ? r + 1 : memory;
   return r;
+}
+
+/* The key is written last, in case this is abandoned. */
+static void remember(uint64_t key, double value) {
+  record *r = recall(key);
+  r->key = 0;
+  atomic_signal_fence(memory_order_seq_cst);
+  r->value = value;
+  atomic_signal_fence(memory_order_seq_cst);
+  r->key = key;
 }
 
 static bool path_of(uint64_t key, char path[PATH_MAX]) {
@@ -84,12 +82,19 @@ static double read_file(uint64_t key) {
              : 0;
 }
 
+static void read_record(void *argument) {
+  record *r = argument;
+  r->value = read_file(r->key);
+}
+
 double store_read(uint64_t key) {
-  record *r = recall(key);
-  const double value = r->key == key ? r->value : read_file(key);
-  if (value)
-    *r = sealed(key, value);
-  return value;
+  record *known = recall(key), r = {.key = key};
+  if (known->key == key)
+    return known->value;
+  shelter_run(read_record, &r);
+  if (r.value)
+    remember(key, r.value);
+  return r.value;
 }
 
 static void make_folders(char *path) {
@@ -100,8 +105,16 @@ static void make_folders(char *path) {
   }
 }
 
+typedef struct {
+  uint64_t key;
+  double value;
+  bool replaces;
+} offer;
+
 /* A file appears whole, by link or rename. Of two processes that offer at once, the first wins. */
-static double store(uint64_t key, double value, bool replace) {
+static void write_file(void *argument) {
+  offer *o = argument;
+  const uint64_t key = o->key;
   char path[PATH_MAX], draft[PATH_MAX + 8];
   int file = -1;
   if (path_of(key, path)) {
@@ -110,26 +123,53 @@ static double store(uint64_t key, double value, bool replace) {
     file = mkostemp(draft, O_CLOEXEC);
   }
   if (file >= 0) {
-    const record r = sealed(key, value);
-    const bool written = write(file, &r, sizeof r) == sizeof r;
+    const record r = sealed(key, o->value);
+    const bool written = safe_write(file, &r, sizeof r);
     close(file);
-    if (written && (replace || link(draft, path))) {
-      const double theirs = replace ? 0 : read_file(key);
-      value = theirs ? theirs : value;
+    if (written && (o->replaces || link(draft, path))) {
+      const double theirs = o->replaces ? 0 : read_file(key);
+      o->value = theirs ? theirs : o->value;
       if (!theirs)
         rename(draft, path);
     }
     unlink(draft);
   }
-  *recall(key) = sealed(key, value);
-  return value;
+  remember(key, o->value);
 }
 
-double store_offer(uint64_t key, double value) { return store(key, value, false); }
+double store_offer(uint64_t key, double value) {
+  offer o = {key, value, false};
+  shelter_run(write_file, &o);
+  return o.value;
+}
 
 void store_replace(uint64_t key, double value) {
   if (store_read(key) != value)
-    store(key, value, true);
+    shelter_run(write_file, &(offer){key, value, true});
+}
+
+void store_keep_privately(uint64_t key, double value) { remember(key, value); }
+
+static void lock_folder(void *argument) {
+  store_turn *turn = argument;
+  char path[PATH_MAX];
+  if (!path_of(0, path))
+    return;
+  make_folders(path);
+  *strrchr(path, '/') = 0;
+  turn->folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  turn->is_taken = turn->folder >= 0 && flock(turn->folder, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK;
+}
+
+void store_take_turn(store_turn *turn) { shelter_run(lock_folder, turn); }
+
+/* A child that another thread forked shares the lock, so closing is not enough. */
+void store_end_turn(store_turn *turn) {
+  const int folder = __atomic_exchange_n(&turn->folder, -1, __ATOMIC_SEQ_CST);
+  if (folder >= 0) {
+    flock(folder, LOCK_UN);
+    close(folder);
+  }
 }
 
 bool store_clear(void) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/ops/lapack_op.h"
-#include "fallback/provider/provider.h"
+#include "core/ops/blas_op.h"
 
 enum { CPU_SAMPLES = 5 };
 
@@ -10,8 +10,6 @@ enum { CPU_SAMPLES = 5 };
 typedef enum { DEPTH_NONE, DEPTH_ONE_CORE, DEPTH_FULL } cpu_depth;
 
 typedef struct {
-  const provider *provider;
-  uint64_t serial, key;
   int threads, samples;
   precision precision;
   cpu_depth depth;
@@ -22,6 +20,8 @@ typedef struct {
 
 typedef struct {
   double latency, bandwidth; /* from host memory to host memory, with our staging */
+  double link;               /* of the link alone, both ways at once */
+  double memory;             /* bytes a second that its kernels read */
   double rate;               /* of gemm on resident data */
 } gpu_profile;
 
@@ -33,21 +33,27 @@ typedef struct {
   double cpu_threads;  /* over which we would spread the members */
   double cpu_waits;    /* seconds that its threads spend waiting for each other */
   double gpu_flops, link_bytes, gpu_waits; /* waits are seconds of kernels that cannot fill a GPU */
+  double gpu_streamed;	/* bytes that its matrix-vector products read */
   bool overlaps;                           /* whether the GPU computes while it copies */
 } work_size;
 
-work_size model_op(const blas_op *o, int threads);
-work_size model_task(const task *t);
+typedef struct {
+  double cpu, gpu;
+} estimate;
+
+/* `cpu_threads` is the number over which the CPU would spread a batch's members. */
+work_size model_op(const blas_op *o, int cpu_threads);
+work_size model_lapack(const lapack_op *op);
 
 /* With no profile, the slowest CPU that is likely. */
 double model_cpu(const cpu_profile *cpu, const work_size *w);
 double model_gpu(const gpu_profile *gpu, const work_size *w);
+
+/* The part of that during which others could not use the device or the link. */
+double model_gpu_service(const gpu_profile *gpu, const work_size *w);
 
 /* What a provider may take where it has no good path for a shape. Only a trial can tell. */
 double model_cpu_at_worst(const cpu_profile *cpu, const work_size *w);
 
 /* A fast GPU, for decisions that are made before the real one is started. */
 gpu_profile model_optimistic_gpu(int threads);
-
-double model_task_flops(const task *t);
-double model_task_bytes(const task *t);

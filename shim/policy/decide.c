@@ -1,148 +1,89 @@
 #include "shim/policy/decide.h"
-#include "fallback/cpu/batch.h"
-#include "shim/policy/autotune.h"
-#include "shim/policy/break_even.h"
-#include "shim/policy/microbench.h"
-#include "shim/policy/thread_limits.h"
-#include "shim/settings/settings.h"
 
-#include <fenv.h>
-#include <pthread.h>
-#include <stdatomic.h>
+#include <math.h>
 
-/* The CPU has a tie, since it leaves the result in the cache and the GPU to others. */
-static const double gpu_margin = 1.08;
+/* The CPU is preferred unless the GPU is 8% faster, since the CPU leaves the result in the cache.
+ * Under competition the server also takes time from the cores that others are using. */
+static const double gpu_margin = 1.08, crowded_margin = 1.25;
 
-/* Nanoseconds of calls that have been given to the GPU and have not returned. */
-static _Atomic int64_t backlog;
+/* Seconds of forgone savings that justify the next step: measuring one core, measuring all, and
+ * starting the server. An eager process expects a server, and only has to repay connecting to it. */
+static const double thresholds[2][DEPTH_FULL + 1] = {{0.05, 0.05, 0.05}, {0.01, 0.005, 0.002}};
 
-static _Atomic bool gpu_is_up; /* and has been waited for by some call */
+/* An earlier run's GPU may have been replaced, so it is believed only up to this forgone saving. */
+static const double doubt_after = 20;
 
-/* Threads that are in a call which the GPU might have won. */
-static _Atomic int callers;
-static _Thread_local bool is_caller;
+/* Where the model has the CPU slower by less than this factor, the shape is timed on both sides. A
+ * share of what the GPU saves pays for that. */
+static const double close_ratio = 2.5, close_batch_ratio = 10, share_for_trials = 0.25;
 
-/* Whether a fast GPU would beat the CPU, as expected or at its worst. Needs no lock. */
-static bool might_win(const provider *p, int threads, const work_size *w, bool at_worst) {
-  const gpu_profile optimistic = model_optimistic_gpu(threads);
-  const cpu_profile *cpu = calibration_cpu_so_far(p, threads, w->precision);
-  return (at_worst ? model_cpu_at_worst(cpu, w) : model_cpu(cpu, w)) > model_gpu(&optimistic, w);
-}
-
-static bool estimate_both(const provider *p, int threads, const work_size *w, const blas_op *o,
-                          estimate *out) {
-  gpu_profile gpu;
-  calibration_lock();
-  const cpu_profile *cpu = calibration_cpu(p, threads, w->precision, DEPTH_FULL);
-  const bool known = cpu && calibration_gpu(&gpu, cpu);
-  if (known) {
-    *out =
-        o ? autotune_estimate(cpu, &gpu, o, w) : (estimate){model_cpu(cpu, w), model_gpu(&gpu, w)};
-    autotune_earn(out->cpu > out->gpu ? out->cpu - out->gpu : 0);
+/* A process cannot know how much work is still to come, so it stays on the CPU until what it has
+ * forgone shows that a GPU matters. Savings are counted against a guess, so that the first run on a
+ * machine decides as later ones do. But the guess never keeps a call from a GPU measured to win it. */
+static decision before_start(const work_size *w, const knowledge *known, policy_state *state) {
+  const gpu_profile guess = model_optimistic_gpu(known->threads);
+  const cpu_depth depth = known->cpu ? known->cpu->depth : DEPTH_NONE;
+  const double cpu_seconds = model_cpu(known->cpu, w);
+  double saving = cpu_seconds - model_gpu(&guess, w);
+  if (saving <= 0 && depth == DEPTH_FULL && !known->gpu_was_sought)
+    return (decision){.need = NEED_LAST_GPU};
+  if (saving <= 0 && known->gpu)
+    saving = cpu_seconds - model_gpu(known->gpu, w);
+  if (saving <= 0)
+    return (decision){.reason = REASON_TOO_SMALL,
+                      .always_cpu = cpu_seconds < fmin(guess.latency, known->gpu ? known->gpu->latency : 1)};
+  if (state->forgone[depth] + saving < thresholds[known->is_eager][depth]) {
+    state->forgone[depth] += saving;
+    return (decision){.reason = REASON_START_NOT_REPAID};
   }
-  calibration_unlock();
-  return known;
+  return depth < DEPTH_FULL ? (decision){.need = NEED_CPU, .depth = depth + 1} : (decision){0};
 }
 
-/* `o` is NULL for a LAPACK task. */
-static decision weigh(const provider *p, int threads, const work_size *w, const blas_op *o) {
-  if (!might_win(p, threads, w, gpu_is_up))
-    return (decision){.reason = REASON_TOO_SMALL};
-  const int active_callers = is_caller ? callers : ++callers;
-  const int parallel_callers =
-      active_callers > 1 ? (int)clamp64(threads_cores() / threads, 1, active_callers) : 1;
-  is_caller = true;
-  calibration_lock();
-  const bool repaid =
-      startup_is_repaid(p, threads, parallel_callers, w, o ? LIBRARY_BLAS : LIBRARY_SOLVER);
-  calibration_unlock();
-  if (!repaid) /* the CPU may have been measured meanwhile */
-    return (decision){.reason = might_win(p, threads, w, false) ? REASON_START_NOT_REPAID
-                                                                : REASON_TOO_SMALL};
-  if (active_callers > 1 && !gpu_start_early()) /* all of them would wait for it */
-    return (decision){.reason = REASON_BUSY};
-  const gpu_status status = gpu_start();
-  if (status != GPU_OK)
-    return (decision){.reason = status};
-  gpu_is_up = true;
-  estimate e;
-  if (!estimate_both(p, threads, w, o, &e))
-    return (decision){.reason = (int)(gpu_outlook() ? gpu_outlook() : GPU_NO_MEMORY)};
-  if (e.cpu <= gpu_margin * e.gpu)
-    return (decision){.reason = REASON_TOO_SMALL};
-  /* Callers that each have a core are faster side by side than queueing for one GPU. */
-  const int64_t booked = (int64_t)(e.gpu * 1e9);
-  if ((double)atomic_fetch_add(&backlog, booked) * 1e-9 + e.gpu > e.cpu)
-    return (decision){.reason = REASON_BUSY, .booked = booked};
-  return (decision){.threads = threads, .cpu_seconds = e.cpu, .booked = booked};
-}
-
-/* The reasons that need no model. */
-static int refusal(const provider *p, precision letter) {
-  if (settings.mode == MODE_CPU)
-    return REASON_FORCED;
-  /* Interval arithmetic relies on the BLAS rounding as it is told. */
-  if (fegetround() != FE_TONEAREST ||
-      (settings.mode == MODE_AUTO && !p->routines[CPU_GEMM][letter]))
-    return GPU_UNSUITED;
-  return gpu_outlook();
-}
-
-decision decision_for_op(const provider *p, const blas_op *o) {
-  if (op_is_trivial(o))
-    return (decision){.reason = REASON_TRIVIAL};
-  if (settings.mode != MODE_CPU && !fallback_can_run(p, o))
-    return (decision){.reason = GPU_UNSUITED};
-  const int refused = refusal(p, o->precision);
-  if (refused)
-    return (decision){.reason = refused};
-  if (settings.mode == MODE_GPU)
-    return (decision){.threads = threads_allowed(p)};
-  const int threads = threads_allowed(p);
-  const work_size w = model_op(o, threads);
-  decision d = weigh(p, threads, &w, o);
-  d.always_cpu = d.reason == REASON_TOO_SMALL &&
-                 model_cpu(calibration_cpu_so_far(p, threads, o->precision), &w) <
-                     model_optimistic_gpu(threads).latency;
+/* A call that joins a queue also delays all that come after it, by about as much as it waits itself.
+ * Counting the wait twice stops the queue from growing until the GPU is no faster than the CPU, so
+ * that both work side by side. */
+static decision weigh(const work_size *w, const knowledge *known, estimate seconds) {
+  decision d = {.seconds = seconds, .service = model_gpu_service(known->gpu, w)};
+  if (seconds.cpu <= gpu_margin * seconds.gpu) {
+    d.reason = REASON_TOO_SMALL;
+    d.always_cpu = seconds.cpu < known->gpu->latency;
+    return d;
+  }
+  const double affordable = known->slowdown.gpu ? seconds.cpu * known->slowdown.cpu / (known->slowdown.gpu * crowded_margin)
+                                                : seconds.cpu;
+  d.most_backlog = (affordable - seconds.gpu) / 2;
+  d.reason = d.most_backlog < 0 ? GPU_BUSY : REASON_NONE;
   return d;
 }
 
-decision decision_for_task(const provider *p, const task *t) {
-  const int refused = refusal(p, t->precision);
-  if (refused || settings.mode == MODE_GPU)
-    return (decision){.reason = refused, .threads = refused ? 0 : threads_allowed(p)};
-  const work_size w = model_task(t);
-  return weigh(p, threads_allowed(p), &w, NULL);
-}
-
-void decision_end(const decision *d) {
-  if (d->booked)
-    backlog -= d->booked;
-}
-
-void decision_leave(void) {
-  if (is_caller)
-    callers--;
-  is_caller = false;
-}
-
-static void in_child(void) {
-  callers = is_caller;
-  backlog = 0;
-}
-
-__attribute__((constructor)) static void guard_fork(void) { pthread_atfork(NULL, NULL, in_child); }
-
-int64_t decision_crossover(const provider *p, precision letter) {
-  const int threads = threads_allowed(p);
-  int64_t from = 0;
-  for (int64_t n = 16384; n >= 32 && gpu_start() == GPU_OK; n = n * 7 / 64 * 8) {
-    const blas_op gemm = microbench_gemm(letter, n, n, n, 0);
-    const work_size w = model_op(&gemm, threads);
-    estimate e;
-    if (!estimate_both(p, threads, &w, NULL, &e) || e.cpu <= gpu_margin * e.gpu)
-      break;
-    from = n;
+static decision after_start(const work_size *w, const knowledge *known, policy_state *state) {
+  if (!known->cpu || known->cpu->depth < DEPTH_FULL)
+    return (decision){.need = NEED_CPU, .depth = DEPTH_FULL};
+  if (!known->gpu)
+    return (decision){.need = known->gpu_was_sought ? NEED_GPU : NEED_LAST_GPU};
+  estimate seconds = {model_cpu(known->cpu, w), model_gpu(known->gpu, w)};
+  const bool may_win = seconds.gpu < (known->is_tunable ? model_cpu_at_worst(known->cpu, w) : seconds.cpu);
+  if (!known->gpu_is_current && (may_win || state->forgone[DEPTH_FULL] > doubt_after))
+    return (decision){.need = NEED_GPU};
+  if (!known->gpu_is_current) {
+    const gpu_profile guess = model_optimistic_gpu(known->threads);
+    state->forgone[DEPTH_FULL] += fmax(0, seconds.cpu - model_gpu(&guess, w));
   }
-  return from;
+  if (known->is_tunable && may_win && seconds.cpu < (w->members > 1 ? close_batch_ratio : close_ratio) * seconds.gpu) {
+    if (!known->correction.cpu)
+      return (decision){.need = NEED_CORRECTION, .seconds = seconds};
+    seconds = (estimate){seconds.cpu * known->correction.cpu, seconds.gpu * known->correction.gpu};
+  }
+  state->trial_funds += share_for_trials * fmax(0, seconds.cpu - seconds.gpu);
+  return weigh(w, known, seconds);
+}
+
+decision decide(const work_size *w, const knowledge *known, policy_state *state) {
+  if (!state->is_repaid) {
+    const decision d = before_start(w, known, state);
+    if (d.need || d.reason)
+      return d;
+    state->is_repaid = true;
+  }
+  return after_start(w, known, state);
 }

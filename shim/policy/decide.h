@@ -1,39 +1,55 @@
-/* Where a call runs, and why. That follows from the calibration and the calls so far, never from
- * the clock. Only threads that call at once can sway it, by keeping the GPU busy. */
+/* Where a call runs, and why: one pure function of the call, of what is known of the machine, and of
+ * one state. It never reads the clock, and does not know whether the server is running, so a lone
+ * program makes the same decisions twice. */
 #pragma once
 
-#include "core/ops/lapack_op.h"
-#include "fallback/provider/provider.h"
 #include "gpu/queue/status.h"
+#include "shim/policy/cost_model.h"
 
-/* Why a call stays on the CPU. The first values are those of gpu_status, where GPU_OK
- * is no reason. */
+/* Why a call stays on the CPU. The first values are those of gpu_status, where GPU_OK is no reason. */
 typedef enum {
   REASON_NONE = GPU_OK,
   REASON_TOO_SMALL = GPU_STATUSES,
   REASON_START_NOT_REPAID,
-  REASON_BUSY,
   REASON_FORCED,
   REASON_TRIVIAL,
+  REASON_SAME_INPUT, /* the same input has had its vectors from the CPU */
   REASONS
 } reason;
 
+/* All that a process's earlier calls leave to its later ones. */
 typedef struct {
+  /* Seconds that a GPU would have saved, as each depth of the CPU's calibration has seen them. */
+  double forgone[DEPTH_FULL + 1];
+  bool is_repaid;     /* whether that has come to enough to start the server */
+  double trial_funds; /* seconds that may be spent on timing close calls */
+} policy_state;
+
+#define POLICY_START {.trial_funds = 0.1}
+
+typedef struct {
+  int threads;
+  bool is_eager;
+  bool is_tunable;        /* whether a trial can time such a call */
+  const cpu_profile *cpu; /* NULL if none has been measured */
+  const gpu_profile *gpu; /* the same */
+  bool gpu_was_sought;    /* among the measurements of earlier runs */
+  bool gpu_is_current;    /* whether it is known to be that of the device in use */
+  estimate correction;    /* measured over modelled for a similar shape, or zeros */
+  estimate slowdown;      /* what competition has lately done to such calls, or zeros if none is felt */
+} knowledge;
+
+/* What must be found out before the call can be placed. It is then decided again. */
+typedef enum { NEED_NOTHING, NEED_CPU, NEED_LAST_GPU, NEED_GPU, NEED_CORRECTION } need;
+
+typedef struct {
+  need need;
+  cpu_depth depth; /* with NEED_CPU */
   int reason;
-  int threads;        /* that the GPU's pipeline may use */
-  double cpu_seconds; /* the estimate, or 0 if there is none */
-  int64_t booked;     /* nanoseconds of the GPU's time */
-  bool always_cpu;    /* the CPU is done with this op before any GPU could have answered */
+  estimate seconds;    /* on an idle machine, or zeros */
+  double service;      /* of the device's time that the call takes */
+  double most_backlog; /* seconds of others' calls on the device behind which it is still better off */
+  bool always_cpu;     /* the CPU is done with it before any GPU could have answered */
 } decision;
 
-decision decision_for_op(const provider *p, const blas_op *o);
-decision decision_for_task(const provider *p, const task *t);
-
-/* Follows each decision, once the GPU has done its part. */
-void decision_end(const decision *d);
-
-/* Follows each call, once all of it is done. */
-void decision_leave(void);
-
-/* The n from which a square gemm wins on the GPU, or 0 if it never does. Starts and calibrates. */
-int64_t decision_crossover(const provider *p, precision letter);
+decision decide(const work_size *w, const knowledge *known, policy_state *state);

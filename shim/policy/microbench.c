@@ -2,7 +2,9 @@
 #include "core/host/clock.h"
 #include "core/host/thread_pool.h"
 #include "fallback/cpu/batch.h"
-#include "fallback/cpu/openblas_threads.h"
+#include "core/host/guard.h"
+#include "core/host/resource_limits.h"
+#include "shim/policy/offload.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -78,19 +80,16 @@ static bool allocate_scratch(blas_op *o, scratch *s, int threads) {
     offsets[matrix + 1] = offsets[matrix] + round_up(bytes, 64);
   }
   s->bytes = offsets[3];
-  s->memory =
-      mmap(NULL, (size_t)s->bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (s->memory == MAP_FAILED)
+  s->memory = limits_map(s->bytes);
+  if (!s->memory)
     return false;
   for (int matrix = 0; matrix < 3; matrix++)
     views[matrix]->data = s->memory + offsets[views[matrix]->data - first];
   if (s->bytes < 16L * FILL_PIECE) { /* our threads are not made for less */
     s->job.pieces = 1;
-    madvise(s->memory, s->bytes < 2L * FILL_PIECE ? 0 : (size_t)s->bytes, MADV_HUGEPAGE);
     fill(&s->job, 0);
     return true;
   }
-  madvise(s->memory, (size_t)s->bytes, MADV_HUGEPAGE);
   pool_run(threads, QUEUE_PACK, &s->job, fill,
            min64(ceil_div(s->bytes, FILL_PIECE), JOB_MOST_PIECES));
   return true;
@@ -103,26 +102,48 @@ double microbench_least_seconds(bool on_cpu, const blas_op *o, int threads) {
              : 5e-4;
 }
 
-double microbench_run(const provider *p, bool on_cpu, blas_op o, int threads) {
-  scratch s;
-  if (!allocate_scratch(&o, &s, threads))
-    return 0;
-  const double enough = microbench_least_seconds(on_cpu, &o, threads);
-  gpu_outcome outcome = {.status = GPU_OK};
+typedef struct {
+  const provider *provider;
+  bool on_cpu;
+  blas_op op;
+  int threads;
+  scratch scratch;
+  double seconds;
+} trial;
+
+static void run_trial(void *argument) {
+  trial *t = argument;
+  if (!allocate_scratch(&t->op, &t->scratch, t->threads))
+    return;
+  const double enough = microbench_least_seconds(t->on_cpu, &t->op, t->threads);
+  gpu_call call = {.threads = t->threads};
+  plan_progress progress;
   double runs[MOST_RUNS], total = 0;
   int count = 0;
-  while (outcome.status == GPU_OK && count < MOST_RUNS &&
+  while (call.status == GPU_OK && count < MOST_RUNS &&
          (count < FEWEST_RUNS ? total < too_slow_to_repeat : total < enough)) {
     const double began = clock_seconds();
-    if (on_cpu)
-      cpu_run(p, &o, 1, threads);
+    if (t->on_cpu)
+      cpu_run(t->provider, &t->op, 1, t->threads);
     else
-      borrow_run_gpu(p, &o, threads, &outcome);
+      offload_blas(t->provider, &t->op, &call, &progress);
     runs[count] = clock_seconds() - began;
     total += count ? runs[count] : 0;
     count++;
   }
-  munmap(s.memory, (size_t)s.bytes);
   qsort(runs, (size_t)count, sizeof *runs, clock_shorter_first);
-  return outcome.status == GPU_OK ? runs[(count - 1) / 3] : 0;
+  t->seconds = call.status == GPU_OK ? runs[(count - 1) / 3] : 0;
+}
+
+static void free_scratch(void *argument) {
+  scratch *s = &((trial *)argument)->scratch;
+  char *memory = __atomic_exchange_n(&s->memory, NULL, __ATOMIC_SEQ_CST);
+  if (memory)
+    munmap(memory, (size_t)s->bytes);
+}
+
+double microbench_run(const provider *p, bool on_cpu, blas_op o, int threads) {
+  trial t = {p, on_cpu, o, threads, {.memory = NULL}, 0};
+  guard_run(run_trial, free_scratch, &t);
+  return t.seconds;
 }

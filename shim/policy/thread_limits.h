@@ -5,6 +5,3 @@
 /* How many threads a call may keep busy: within the affinity mask, the cgroup's quota, this MPI
  * rank's share of the cores, and the provider's present limit. */
 int threads_allowed(const provider *p);
-
-/* The same without the provider's limit. */
-int threads_cores(void);

@@ -1,4 +1,7 @@
 /* Delivers the report. Children inherit the setting, so several processes may come to one file. */
+#include "core/host/safe_write.h"
+#include "core/host/shelter.h"
+#include "fallback/provider/copies.h"
 #include "shim/report/counters.h"
 #include "shim/report/report.h"
 #include "shim/settings/settings.h"
@@ -8,7 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -27,52 +29,74 @@ static int contemporary(FILE *file, const struct stat *status) {
 }
 
 /* Copies the report that is in the file to PATH.PID. */
-static void set_aside(FILE *file, const char *path, int pid) {
-  char other[PATH_MAX + 16];
+static void set_aside(int file, off_t bytes, const char *path, int pid) {
+  char other[PATH_MAX + 16], *text = malloc((size_t)bytes);
   snprintf(other, sizeof other, "%s.%d", path, pid);
-  FILE *copy = fopen(other, "we");
-  if (!copy)
-    return;
-  sendfile(fileno(copy), fileno(file), &(off_t){0}, INT_MAX);
-  fclose(copy);
+  const int copy = text && pread(file, text, (size_t)bytes, 0) == bytes
+                       ? open(other, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)
+                       : -1;
+  if (copy >= 0) {
+    safe_write(copy, text, (size_t)bytes);
+    close(copy);
+  }
+  free(text);
+}
+
+static bool has_calls(void) {
+  const counters total = counters_sum(-1, -1);
+  return total.calls[ON_GPU] + total.calls[ON_CPU] > 0;
+}
+
+/* In one piece, so that the reports of several processes do not mix. */
+static bool write_report(int file, void write(FILE *)) {
+  char *text;
+  size_t length;
+  FILE *out = open_memstream(&text, &length);
+  if (!out)
+    return false;
+  write(out);
+  const bool is_written = !fclose(out) && safe_write(file, text, length);
+  free(text);
+  return is_written;
 }
 
 /* The last process to exit, as a rule the parent, keeps the name, unless it has nothing to say. */
 static bool write_file(const char *path) {
   const int descriptor = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-  FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "r+");
+  FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "r");
   if (!file)
     return false;
   struct stat status;
-  const counters total = counters_sum(-1, -1);
   flock(descriptor, LOCK_EX);
   const bool regular = !fstat(descriptor, &status) && S_ISREG(status.st_mode);
   const int other = regular ? contemporary(file, &status) : 0;
-  if (!other || total.calls[ON_GPU] + total.calls[ON_CPU]) {
+  bool is_written = true;
+  if (!other || has_calls()) {
     if (other)
-      set_aside(file, path, other);
-    if (!regular || (!fseek(file, 0, SEEK_SET) && !ftruncate(descriptor, 0)))
-      report_json(file);
+      set_aside(descriptor, status.st_size, path, other);
+    is_written = (!regular || (!lseek(descriptor, 0, SEEK_SET) && !ftruncate(descriptor, 0))) &&
+                 write_report(descriptor, report_json);
   }
-  return !fclose(file);
+  const int error = errno;
+  fclose(file);
+  errno = error;
+  return is_written;
 }
 
-__attribute__((destructor)) static void deliver(void) {
-  char path[PATH_MAX], *text;
-  size_t length;
-  if (!settings.report.on)
+static void deliver(void *unused) {
+  (void)unused;
+  char path[PATH_MAX];
+  if (!has_calls() && copies_has_earlier())
     return;
   settings_expand(&settings.report, path);
   if (*path && write_file(path))
     return;
   if (*path)
-    fprintf(stderr, "offblas: OFFBLAS_REPORT: cannot write %s: %s\n", path, strerror(errno));
-  /* In one piece, so that the tables of several processes do not mix. */
-  FILE *table = open_memstream(&text, &length);
-  if (table) {
-    report_table(table);
-    fclose(table);
-    dprintf(STDERR_FILENO, "%s", text);
-    free(text);
-  }
+    safe_print("offblas: OFFBLAS_REPORT: cannot write %s: %s\n", path, strerror(errno));
+  write_report(STDERR_FILENO, report_table);
+}
+
+__attribute__((destructor)) static void unload(void) {
+  if (settings.report.on)
+    shelter_run(deliver, NULL);
 }

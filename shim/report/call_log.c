@@ -1,4 +1,6 @@
 #include "shim/report/call_log.h"
+#include "core/host/safe_write.h"
+#include "core/host/shelter.h"
 #include "shim/settings/settings.h"
 
 #include <errno.h>
@@ -33,7 +35,7 @@ static void write_matrix(FILE *out, const signature *s, argument a, const view *
   const int letter = a == ARG_A ? 'a' : a == ARG_B ? 'b' : 'c';
   if (s->position[a])
     fprintf(out, " --ld%c %ld", letter, v->ld);
-  if (s->position[a + ARG_STRIDE_A - ARG_A])
+  if (s->position[argument_stride[a]])
     fprintf(out, " --stride_%c %ld", letter, v->stride);
 }
 
@@ -74,21 +76,29 @@ static void append(const char *line) {
   settings_expand(&settings.log, path);
   const int file =
       *path ? open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666) : STDERR_FILENO;
-  if ((file < 0 || write(file, line, strlen(line)) < 0) && !atomic_exchange(&warned, true))
-    fprintf(stderr, "offblas: OFFBLAS_LOG: cannot write %s: %s\n", path, strerror(errno));
+  if ((file < 0 || !safe_write(file, line, strlen(line))) && !atomic_exchange(&warned, true))
+    safe_print("offblas: OFFBLAS_LOG: cannot write %s: %s\n", path, strerror(errno));
   if (*path && file >= 0)
     close(file);
 }
 
-void log_op(const signature *s, const blas_op *o) {
+typedef struct {
+  const signature *signature;
+  const blas_op *op;
+} logged;
+
+static void log_line(void *data) {
+  const logged *l = data;
   char line[1024];
   FILE *out = fmemopen(line, sizeof line, "w");
   if (!out)
     return;
   const locale_t plain = newlocale(LC_ALL_MASK, "C", NULL), previous = uselocale(plain);
-  write_line(out, s, o);
+  write_line(out, l->signature, l->op);
   uselocale(previous);
   freelocale(plain);
   fclose(out);
   append(line);
 }
+
+void log_op(const signature *s, const blas_op *o) { shelter_run(log_line, &(logged){s, o}); }

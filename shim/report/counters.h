@@ -1,6 +1,7 @@
 /* The counts behind the report. */
 #pragma once
 
+#include "entry_counts.h"
 #include "shim/policy/decide.h"
 
 #include <time.h>
@@ -12,6 +13,7 @@ enum { ON_CPU, ON_GPU };
 typedef struct {
   int routine, reason;
   bool on_gpu;
+  bool is_small; /* whether it is one of those that the fast path may skip */
   double flops, bytes, cpu_seconds;
   int64_t link_bytes, nanoseconds;
 } call_record;
@@ -20,6 +22,17 @@ typedef struct {
 typedef struct {
   int64_t calls[2], nanoseconds[2], bytes[2], nanoseconds_saved, reasons[REASONS];
 } counters;
+
+/* Small calls that were passed on unseen, for each routine. Each thread counts in one of the rows.
+ * They are taken to be like those that were seen. */
+enum { SKIP_ROWS = 16 };
+typedef struct {
+  _Alignas(64) _Atomic int64_t calls[ROUTINES];
+} skip_row;
+extern skip_row counters_skipped[SKIP_ROWS];
+
+/* One call in so many is counted there and seen as well. */
+enum { SKIP_PERIOD = 256 };
 
 void counters_start(void);
 void counters_add(const call_record *entry);

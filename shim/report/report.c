@@ -11,15 +11,19 @@ static const char *const reason_names[REASONS] = {
     [GPU_NO_MEMORY] = "no memory",
     [GPU_FAULT] = "GPU fault",
     [GPU_LOST] = "GPU lost",
-    [GPU_FORKED] = "forked",
-    [GPU_EXITING] = "exiting",
+    [GPU_BUSY] = "GPU busy",
     [GPU_NO_SOLVER] = "no solver library",
+    [GPU_NO_KERNELS] = "no built-in kernels",
     [GPU_UNSUITED] = "unsuited to the GPU",
+    [GPU_OUT_OF_RANGE] = "Inf, NaN or extreme scale",
+    [GPU_SINGULAR] = "singular or indefinite",
+    [GPU_TOO_LARGE] = "too large",
+    [GPU_WRONG] = "failed its check",
     [REASON_TOO_SMALL] = "too small",
     [REASON_START_NOT_REPAID] = "start-up not repaid",
-    [REASON_BUSY] = "GPU busy",
     [REASON_FORCED] = "OFFBLAS_MODE=cpu",
     [REASON_TRIVIAL] = "nothing to multiply",
+    [REASON_SAME_INPUT] = "same input as on the CPU",
 };
 
 static const char nothing_seen[] =

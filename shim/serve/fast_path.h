@@ -8,12 +8,14 @@
  * closer". */
 void *fast_path_take(const binding *b, const uint64_t *words);
 
-/* Readies the shortcut of a binding that is resolved. */
+/* Whether the call is of a size that needs no model, though the report or the log had to see it. */
+bool fast_path_is_small(const binding *b, const call *c);
+
+/* Readies the fast path of a binding that is resolved. */
 void fast_path_open(binding *b);
 
 /* Follows a change in whether small calls are to be counted. */
 void fast_path_review_all(void);
 
-/* Lets calls through whose sizes are each at most those of `c`, in place of any lesser such call.
- */
+/* Lets calls through whose sizes are each at most those of `c`, in place of any lesser such call. */
 void fast_path_extend(binding *b, const call *c);

@@ -1,8 +1,8 @@
 #include "shim/decode/level3.h"
 #include "core/host/clock.h"
 #include "fallback/cpu/batch.h"
-#include "fallback/cpu/openblas_threads.h"
-#include "shim/policy/small_call_memo.h"
+#include "shim/policy/offload.h"
+#include "shim/policy/placement.h"
 #include "shim/policy/thread_limits.h"
 #include "shim/report/call_log.h"
 #include "shim/report/counters.h"
@@ -12,79 +12,85 @@
 
 #include <stdlib.h>
 
-/* Gives the op to the GPU if it should have it. Returns whether the op is done. */
-static bool try_gpu(const provider *p, const blas_op *o, decision d, call_record *entry) {
-  gpu_outcome outcome = {.status = GPU_OK};
-  if (d.reason == REASON_NONE)
-    borrow_run_gpu(p, o, d.threads, &outcome);
-  decision_end(&d);
-  const bool done = d.reason == REASON_NONE && outcome.status == GPU_OK;
-  bool begun = false;
-  for (int share = 0; share < outcome.plan.shares; share++)
-    begun |= outcome.committed[share] > 0;
-  if (begun && !done)
-    cpu_finish(p, &outcome);
-  if (!op_is_trivial(o) || entry->reason == REASON_TRIVIAL)
-    entry->reason = d.reason ? d.reason : (int)outcome.status;
-  entry->on_gpu |= done;
-  entry->flops += op_flops(o);
-  entry->bytes += op_is_trivial(o) ? 0 : op_bytes_read(o) + op_bytes_written(o);
-  entry->link_bytes += outcome.bytes_up + outcome.bytes_down;
-  entry->cpu_seconds += d.cpu_seconds;
-  return done || begun;
+/* Returns whether the op is done: by the GPU, or by the CPU from where the GPU left off. */
+__attribute__((noinline)) static bool try_gpu(visit *v, const blas_op *o, placement *where) {
+  plan_progress progress;
+  offload_blas(v->binding->provider, o, &where->call, &progress);
+  where->reason = (int)where->call.status;
+  bool has_begun = false;
+  for (int share = 0; share < progress.plan.shares; share++)
+    has_begun |= progress.committed[share] > 0;
+  v->state.fp_flags |= has_begun ? where->call.fp_flags : 0;
+  if (has_begun && where->reason != REASON_NONE) {
+    state_restore(&v->state);
+    cpu_finish(v->binding->provider, &progress);
+    state_hold(&v->state);
+  }
+  return has_begun;
 }
 
-/* Serves valid ops. What stays on the CPU goes to the very function that was called,
- * if all does. Returns the decision on the last op. */
-static decision serve_ops(const binding *b, const call *c, blas_op *ops, int64_t count,
-                          bool whole_call, bool is_small, thread_state *state) {
+static void add_to_record(call_record *entry, const blas_op *o, const placement *where) {
+  if (!op_is_trivial(o) || entry->reason == REASON_TRIVIAL)
+    entry->reason = where->reason;
+  entry->on_gpu |= where->reason == REASON_NONE;
+  entry->flops += op_flops(o);
+  entry->bytes += op_is_trivial(o) ? 0 : op_bytes_read(o) + op_bytes_written(o);
+  entry->link_bytes += where->call.link_bytes;
+  entry->cpu_seconds += where->decision.seconds.cpu;
+}
+
+static void run_on_cpu(visit *v, const blas_op *ops, int64_t count) {
+  const provider *p = v->binding->provider;
+  const int threads = count > 1 || ops->batch > 1 ? threads_allowed(p) : 1;
+  state_restore(&v->state);
+  cpu_run(p, ops, count, threads);
+  state_hold(&v->state);
+}
+
+/* Serves valid ops. What stays on the CPU goes to the very function that was called, if all does. */
+static void serve_ops(visit *v, blas_op *ops, int64_t count, bool is_whole_call) {
+  binding *b = v->binding;
   const int64_t began = settings.keeps_figures ? clock_nanoseconds() : 0;
-  call_record entry = {.routine = c->signature->routine, .reason = REASON_TRIVIAL};
+  call_record entry = {.routine = v->call.signature->routine, .reason = REASON_TRIVIAL, .is_small = fast_path_is_small(b, &v->call)};
   int64_t left = 0;
-  decision d = {0};
+  placement where = {0};
   cpu_is_inside = true;
   for (const blas_op *o = ops; o < ops + count; o++) {
     if (settings.log.on)
-      log_op(c->signature, o);
-    d = is_small && !op_is_trivial(o) ? (decision){.reason = REASON_TOO_SMALL}
-                                      : decision_for_op(b->provider, o);
-    if (!try_gpu(b->provider, o, d, &entry) && left++ != o - ops)
+      log_op(v->call.signature, o);
+    place_blas(&where, b->provider, o, entry.is_small ? REASON_TOO_SMALL : REASON_NONE);
+    const bool is_done = where.reason == REASON_NONE && try_gpu(v, o, &where);
+    add_to_record(&entry, o, &where);
+    if (is_done)
+      placement_end(&where);
+    else if (left++ != o - ops)
       ops[left - 1] = *o;
   }
-  if (b->real && whole_call && left == count)
-    forward_call(b, c, state);
+  if (b->real && is_whole_call && left == count)
+    forward_call(b, &v->call, &v->state);
   else if (left)
-    cpu_run(b->provider, ops, left, left > 1 || ops->batch > 1 ? threads_allowed(b->provider) : 1);
-  cpu_is_inside = false;
+    run_on_cpu(v, ops, left);
+  if (left && count == 1)
+    placement_end(&where);
+  if (where.decision.always_cpu)
+    fast_path_extend(b, &v->call);
   entry.nanoseconds = settings.keeps_figures ? clock_nanoseconds() - began : 0;
   counters_add(&entry);
-  return d;
 }
 
-bool serve_level3(binding *b, const call *c, thread_state *state, argument *fault) {
-  verdict *last = verdict_for(b, c);
-  const bool is_small = verdict_use(last);
-  if (is_small && !settings.keeps_figures && !settings.log.on)
-    return false;
-  const int64_t count = decode_count(c);
-  blas_op one, *ops = count > 1 ? calloc((size_t)count, sizeof(blas_op)) : &one;
-  argument bad = count < 0 ? ARG_GROUP_COUNT : ARG_NONE;
-  call reading = *c;
-  for (int64_t i = 0; i < count && !bad; i++)
-    bad = decode_next(&reading, ops ? &ops[i] : &one);
-  const decision d =
-      !bad && ops ? serve_ops(b, c, ops, count, true, is_small, state) : (decision){0};
-  if (last && !is_small && d.reason == REASON_TOO_SMALL)
-    verdict_renew(last);
-  if (last && d.always_cpu)
-    fast_path_extend(b, c);
+bool serve_level3(visit *v) {
+  const int64_t count = decode_count(&v->call);
+  blas_op one, *ops = count > 1 ? v->allocated = calloc((size_t)count, sizeof(blas_op)) : &one;
+  call reading = v->call;
+  v->fault = count < 0 ? ARG_GROUP_COUNT : ARG_NONE;
+  for (int64_t i = 0; i < count && !v->fault; i++)
+    v->fault = decode_next(&reading, ops ? &ops[i] : &one);
+  if (!v->fault && ops)
+    serve_ops(v, ops, count, true);
   /* Out of memory: a group at a time. */
-  for (reading = *c; !bad && !ops && reading.group < count;) {
+  for (reading = v->call; !v->fault && !ops && reading.group < count;) {
     decode_next(&reading, &one);
-    serve_ops(b, c, &one, 1, false, false, state);
+    serve_ops(v, &one, 1, false);
   }
-  if (ops != &one)
-    free(ops);
-  *fault = bad;
   return true;
 }

@@ -1,13 +1,24 @@
-/* Serving a call, for each kind of routine. `state` is the program's, held by the caller. */
+/* Serving a call, for each kind of routine. */
 #pragma once
 
 #include "shim/decode/forward.h"
 
-/* Each returns false if the call is to be passed on as it is. With a bad argument, the first of
- * which is put in `fault`, a level-3 call touches nothing. */
-bool serve_level3(binding *b, const call *c, thread_state *state, argument *fault);
-bool serve_lapack(const binding *b, const call *c, thread_state *state);
-bool serve_copy(const binding *b, const call *c);
+/* One call in the shim, and all that must be undone if the program never lets it return. */
+typedef struct {
+  binding *binding;
+  call call;
+  thread_state state; /* the program's */
+  argument fault;     /* the first bad argument of a level-3 call, which then touches nothing */
+  void *allocated;    /* to be freed */
+} visit;
+
+/* Each returns false if the call is to be passed on as it is. */
+bool serve_level3(visit *v);
+bool serve_lapack(visit *v);
+bool serve_copy(visit *v);
+
+/* The LAPACK routine that this thread has passed on to a provider, or NULL. */
+extern _Thread_local const signature *serve_forwarding;
 
 /* Says where a sizeable LAPACK call has just run. */
 void serve_copy_note_lapack(bool on_gpu);

@@ -51,15 +51,17 @@ static void copy_piece(job *j, int64_t piece) {
     copy_elements(c, begin, end, 16);
 }
 
-bool serve_copy(const binding *b, const call *c) {
+bool serve_copy(visit *v) {
+  const binding *b = v->binding;
+  const call *c = &v->call;
   const int64_t size = precision_size(c->signature->precision);
   const int64_t count = call_integer(c, ARG_N),
-                steps[] = {call_integer(c, ARG_LDA), call_integer(c, ARG_LDB)};
-  if (count < SHORTEST || min64(steps[0], steps[1]) != 1 ||
+                steps[] = {call_integer(c, ARG_INCX), call_integer(c, ARG_INCY)};
+  if (!b->real || count < SHORTEST || min64(steps[0], steps[1]) != 1 ||
       max64(steps[0], steps[1]) < NARROWEST_STRIDE)
     return false;
-  copy work = {.from = (const char *)call_word(c, ARG_A),
-               .to = (char *)call_word(c, ARG_B),
+  copy work = {.from = (const char *)call_word(c, ARG_X),
+               .to = (char *)call_word(c, ARG_Y),
                .count = count,
                .size = size,
                .from_step = steps[0] * size,
@@ -67,7 +69,7 @@ bool serve_copy(const binding *b, const call *c) {
 
   /* Only in a run of adjoining rows, where the threads stay awake, and only while LAPACK's work is
    * on the GPU: a process that does not use one gets no threads of ours. */
-  const uintptr_t strided = call_word(c, steps[0] > 1 ? ARG_A : ARG_B);
+  const uintptr_t strided = call_word(c, steps[0] > 1 ? ARG_X : ARG_Y);
   const bool is_in_run = !run.next_row || strided == run.next_row;
   run.threads = strided == run.next_row ? run.threads : 0;
   run.next_row = strided + (uintptr_t)size;

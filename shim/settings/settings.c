@@ -1,4 +1,5 @@
 #include "shim/settings/settings.h"
+#include "core/host/safe_write.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -7,7 +8,9 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-settings_table settings;
+settings_table settings = {.gpu.linger = 300LL * 1000000000};
+
+static const char yes[] = "1, yes, on, true", no[] = "0, no, off, false";
 
 typedef struct setting {
   const char *name;
@@ -42,9 +45,9 @@ static bool parse_text(const setting *self, const char *text) {
 static bool parse_destination(const setting *self, const char *text) {
   destination *d = self->target;
   char folder[PATH_MAX] = "";
-  if (index_in("0, no, off, false", text) >= 0)
+  if (index_in(no, text) >= 0)
     return true;
-  if (index_in("1, yes, on, true, stderr", text) < 0) {
+  if (index_in(yes, text) < 0 && strcasecmp(text, "stderr") != 0) {
     const bool relative = text[0] != '/';
     if (!text[strspn(text, "0123456789")] || (relative && !getcwd(folder, sizeof folder)) ||
         snprintf(d->path, PATH_MAX, "%s%s%s", folder, relative ? "/" : "", text) >= PATH_MAX)
@@ -54,23 +57,52 @@ static bool parse_destination(const setting *self, const char *text) {
   return true;
 }
 
-/* Not strtod, which follows the program's locale. */
-static bool parse_size(const setting *self, const char *text) {
-  static const char *const units[] = {"b", "k, kb, kib", "m, mb, mib", "g, gb, gib", "t, tb, tib"};
-  double bytes = 0, place = 1;
+typedef struct {
+  const char *names;
+  double size;
+} unit;
+
+/* A number times its unit, or -1. The first unit is the default. Not strtod, which follows the
+ * program's locale. */
+static double read_quantity(const char *text, const unit *units, int count) {
+  double number = 0, place = 1;
+  const char *begin = text;
   for (; isdigit((unsigned char)*text); text++)
-    bytes = bytes * 10 + (*text - '0');
+    number = number * 10 + (*text - '0');
   if (*text == '.')
     for (text++; isdigit((unsigned char)*text); text++)
-      bytes += (*text - '0') * (place /= 10);
+      number += (*text - '0') * (place /= 10);
+  if (text - begin <= (*begin == '.'))
+    return -1;
   text += strspn(text, " \t");
-  for (int unit = 0; *text && index_in(units[unit], text) < 0; bytes *= 1024)
-    if (++unit == sizeof units / sizeof *units)
-      return false;
+  for (const unit *u = units; u < units + count; u++)
+    if (!*text || index_in(u->names, text) >= 0)
+      return number * u->size;
+  return -1;
+}
+
+static bool parse_size(const setting *self, const char *text) {
+  static const unit units[] = {{"b", 1}, {"k, kb, kib", 0x1p10}, {"m, mb, mib", 0x1p20}, {"g, gb, gib", 0x1p30}, {"t, tb, tib", 0x1p40}};
+  const double bytes = read_quantity(text, units, COUNT_OF(units));
   if (bytes < 64 << 10 || bytes > 0x1p60) /* so small a number has surely lost its unit */
     return false;
   *(int64_t *)self->target = (int64_t)bytes;
   return true;
+}
+
+static bool parse_duration(const setting *self, const char *text) {
+  static const unit units[] = {{"s, sec, secs, second, seconds", 1}, {"ms", 1e-3}, {"m, min, mins, minute, minutes", 60},
+                               {"h, hr, hrs, hour, hours", 3600}, {"d, day, days", 86400}};
+  const double seconds = read_quantity(text, units, COUNT_OF(units));
+  if (seconds < 0 || seconds > 1e9)
+    return false;
+  *(int64_t *)self->target = (int64_t)(seconds * 1e9);
+  return true;
+}
+
+static bool parse_switch(const setting *self, const char *text) {
+  *(_Atomic bool *)self->target = index_in(yes, text) >= 0;
+  return index_in(yes, text) >= 0 || index_in(no, text) >= 0;
 }
 
 static bool parse_devices(const setting *self, const char *text) {
@@ -96,6 +128,8 @@ static const setting table[] = {
     {"OFFBLAS_DEVICE_MEMORY", parse_size, &settings.gpu.memory_cap,
      "a size from 64K, such as 512M or 4G"},
     {"OFFBLAS_CPU_BLAS", parse_text, settings.cpu_blas, "a library"},
+    {"OFFBLAS_LINGER", parse_duration, &settings.gpu.linger, "a time, such as 0, 90s, 5m or 1h"},
+    {"OFFBLAS_EAGER", parse_switch, &settings.is_eager, "0, 1"},
 };
 
 enum { OPTIONS = sizeof table / sizeof *table };
@@ -119,29 +153,40 @@ static void read_entry(const char *entry) {
   for (const setting *o = table; o < table + OPTIONS; o++) {
     if (!strncasecmp(entry, o->name, (size_t)length) && !o->name[length]) {
       if (*value && !(fits && o->parse(o, value)))
-        fprintf(stderr, "offblas: %s=%.*s is ignored. Choices: %s\n", o->name,
+        safe_print("offblas: %s=%.*s is ignored. Choices: %s\n", o->name,
                 (int)min64(80, (int64_t)strcspn(value, "\r\n")), value, o->choices);
       return;
     }
     end = stpcpy(stpcpy(end, o == table ? "" : ", "), o->name);
   }
-  fprintf(stderr, "offblas: %.*s is not a setting. Choices: %s\n", length, entry, names);
+  safe_print("offblas: %.*s is not a setting. Choices: %s\n", length, entry, names);
 }
 
-/* Open MPI, MPICH and Slurm. Slurm's count is a list such as "4(x2),3", whose
- * first number serves. */
+static int64_t launcher_number(const char *name) {
+  const char *text = name ? secure_getenv(name) : NULL;
+  return text ? strtol(text, NULL, 10) : -1;
+}
+
+/* Open MPI, MPICH, MVAPICH, PALS, Flux and Slurm, which may have started any of the others. Slurm's
+ * count is a list such as "4(x2),3", whose first number serves. Flux counts the whole job. */
 static void read_mpi_ranks(gpu_settings *gpu) {
-  static const char *const names[][2] = {
-      {"OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"},
-      {"MPI_LOCALRANKID", "MPI_LOCALNRANKS"},
-      {"SLURM_LOCALID", "SLURM_STEP_TASKS_PER_NODE"},
+  static const struct {
+    const char *rank, *ranks, *nodes;
+  } launchers[] = {
+      {"OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE", NULL},
+      {"MPI_LOCALRANKID", "MPI_LOCALNRANKS", NULL},
+      {"MV2_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_SIZE", NULL},
+      {"PALS_LOCAL_RANKID", "PALS_LOCAL_SIZE", NULL},
+      {"FLUX_TASK_LOCAL_ID", "FLUX_JOB_SIZE", "FLUX_JOB_NNODES"},
+      {"SLURM_LOCALID", "SLURM_STEP_TASKS_PER_NODE", NULL},
   };
   gpu->local_ranks = 1;
-  for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-    const char *rank = secure_getenv(names[i][0]), *ranks = secure_getenv(names[i][1]);
-    if (rank && ranks) {
-      gpu->local_rank = (int)clamp64(strtol(rank, NULL, 10), 0, SHRT_MAX);
-      gpu->local_ranks = (int)clamp64(strtol(ranks, NULL, 10), gpu->local_rank + 1, SHRT_MAX + 1);
+  for (int i = 0; i < COUNT_OF(launchers); i++) {
+    const int64_t rank = launcher_number(launchers[i].rank), ranks = launcher_number(launchers[i].ranks);
+    if (rank >= 0 && ranks >= 0) {
+      gpu->local_rank = (int)min64(rank, SHRT_MAX);
+      gpu->local_ranks = (int)clamp64(ceil_div(ranks, max64(1, launcher_number(launchers[i].nodes))),
+                                      gpu->local_rank + 1, SHRT_MAX + 1);
       return;
     }
   }

@@ -1,7 +1,7 @@
 /* The OFFBLAS_* variables. They are read once, and not at all in a privileged process. */
 #pragma once
 
-#include "gpu/gpu.h"
+#include "gpu/queue/protocol.h"
 
 #include <limits.h>
 
@@ -15,6 +15,7 @@ typedef struct {
 
 typedef struct {
   int mode;
+  _Atomic bool is_eager; /* whether the first call that gains may start the server */
   destination report, log;
   _Atomic bool keeps_figures;
   char cpu_blas[PATH_MAX];

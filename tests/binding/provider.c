@@ -14,6 +14,13 @@ integer isamax_(const integer *n, const float *x, const integer *step) {
   return *n > 0 ? best + 1 : 0;
 }
 
+/* A library counts as a BLAS only if it has many of the routines. */
+#define NEVER_CALLED(name) void s##name##_(void) {} void c##name##_(void) {} void z##name##_(void) {}
+NEVER_CALLED(gemm)
+NEVER_CALLED(symm)
+NEVER_CALLED(trmm)
+NEVER_CALLED(trsm)
+
 void dgemm_(void *transa, void *transb, void *m, void *n, void *k, void *alpha, void *a, void *lda,
             void *b, void *ldb, void *beta, double *c) {
   (void)transa, (void)transb, (void)m, (void)n, (void)k, (void)alpha, (void)a, (void)lda, (void)b;

@@ -16,7 +16,7 @@ typedef struct {
   int64_t stride[3];
   double scalars[2][2];
   char *matrices[3];
-  bool coarse;
+  bool is_double, is_coarse, is_wrong;
 } product;
 
 /* The Fortran letter for a vendor's enum. */
@@ -61,7 +61,7 @@ static void run_member(product *p, char *a, const char *b, char *c) {
   while (word < call.words + DYNCALL_WORDS)
     *word++ = 1;
   dyncall(p->function, &call);
-  for (int64_t i = 0; p->coarse && i < (int64_t)p->m * p->n; i++)
+  for (int64_t i = 0; p->is_coarse && i < (int64_t)p->m * p->n; i++)
     ((uint32_t *)c)[i % p->m + i / p->m * p->ld[2]] &= ~0x1fffU; /* the ten bits of TF32 */
 }
 
@@ -73,9 +73,11 @@ static void run_product(task *t) {
       at[i] = p->matrices[i] + member * p->stride[i] * p->size;
     run_member(p, at[0], at[1], at[2]);
   }
+  if (p->is_wrong)
+    spoil(p->matrices[2], p->m, p->n, p->ld[2], p->size, p->is_double);
 }
 
-static int submit(const blas_handle *h, product p, const void *alpha, const void *beta) {
+static int submit(const blas_handle *h, const char *precision, product p, const void *alpha, const void *beta) {
   ENTER(h->is_rocm ? ROCBLAS_FAILED : CUBLAS_FAILED);
   REQUIRE(!h->is_rocm || (h->is_repeatable && !getenv("FAKE_GPU_GFX")));
   const bool general = p.family == 'g';
@@ -96,11 +98,12 @@ static int submit(const blas_handle *h, product p, const void *alpha, const void
   REQUIRE((uintptr_t)alpha % (uintptr_t)p.size == 0);
   memcpy(p.scalars[0], alpha, (size_t)p.size);
   memcpy(p.scalars[1], beta ? beta : alpha, (size_t)p.size);
-  p.coarse = p.size == 4 && !h->is_exact &&
-             (h->is_rocm || setting("NVIDIA_TF32_OVERRIDE", 0) ||
-              setting("CUBLAS_EMULATE_SINGLE_PRECISION", 0) || setting("FAKE_GPU_COARSE", 0));
+  p.is_coarse = p.size == 4 && (!h->is_exact || setting("NVIDIA_TF32_OVERRIDE", 0) ||
+                                setting("CUBLAS_EMULATE_SINGLE_PRECISION", 0));
+  p.is_double = *precision == 'd' || *precision == 'z';
+  p.is_wrong = is_next_result_wrong();
   p.task.run = run_product;
-  stats.launches[current_device]++;
+  stats->launches[current_device]++;
   enqueue(h->stream, &p.task, sizeof p);
   return 0;
 }
@@ -111,7 +114,7 @@ static int submit(const blas_handle *h, product p, const void *alpha, const void
   void p##name##_(void);                                                                           \
   static int p##name(blas_handle *h, int side, int uplo, int m, int n, void *alpha, char *a,       \
                      int lda, char *b, int ldb, void *beta, char *c, int ldc) {                    \
-    return submit(h,                                                                               \
+    return submit(h, #p,                                                                            \
                   (product){{0},                                                                   \
                             p##name##_,                                                            \
                             'y',                                                                   \
@@ -135,7 +138,7 @@ static int submit(const blas_handle *h, product p, const void *alpha, const void
   static int p##batch(blas_handle *h, int ta, int tb, int m, int n, int k, void *alpha, char *a,   \
                       int lda, int64_t sa, char *b, int ldb, int64_t sb, void *beta, char *c,      \
                       int ldc, int64_t sc, int count) {                                            \
-    return submit(h,                                                                               \
+    return submit(h, #p,                                                                            \
                   (product){{0},                                                                   \
                             p##gemm_,                                                              \
                             'g',                                                                   \
@@ -156,7 +159,7 @@ static int submit(const blas_handle *h, product p, const void *alpha, const void
   }                                                                                                \
   static int p##trmm(blas_handle *h, int side, int uplo, int trans, int diag, int m, int n,        \
                      void *alpha, char *a, int lda, char *b, int ldb, char *c, int ldc) {          \
-    return submit(h,                                                                               \
+    return submit(h, #p,                                                                            \
                   (product){{0},                                                                   \
                             p##trmm_,                                                              \
                             't',                                                                   \
@@ -173,7 +176,7 @@ static int submit(const blas_handle *h, product p, const void *alpha, const void
   static int p##trsm(blas_handle *h, int side, int uplo, int trans, int diag, int m, int n,        \
                      void *alpha, char *a, int lda, char *b, int ldb) {                            \
     REQUIRE(!h->is_rocm); /* rocBLAS's inverts blocks, and is not as accurate as substitution */   \
-    return submit(h,                                                                               \
+    return submit(h, #p,                                                                            \
                   (product){{0},                                                                   \
                             p##trsm_,                                                              \
                             's',                                                                   \
@@ -226,8 +229,7 @@ ALIAS(rocblas_set_stream, set_stream)
 
 EXPORT int cublasSetMathMode(blas_handle *h, int mode) {
   ENTER(CUBLAS_FAILED);
-  REQUIRE(mode == 0 || mode == 2);
-  h->is_exact = mode == 2;
+  h->is_exact = mode == 0;
   return 0;
 }
 

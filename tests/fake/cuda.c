@@ -1,4 +1,4 @@
-/* The CUDA driver's names, and its stack of contexts. */
+/* The CUDA driver's names, and its contexts. */
 #include "gpu/backend/cuda.h"
 #include "gpu/backend/vendor.h"
 #include "tests/fake/fake.h"
@@ -6,10 +6,7 @@
 #define X(field, cuda, hip, parameters) EXPORT_AS(cuda, field)
 RUNTIME_CALLS(X)
 
-enum { DEEPEST = 8 };
-
 static char contexts[MOST_DEVICES];
-static _Thread_local int stack[DEEPEST], depth;
 
 EXPORT int cuDevicePrimaryCtxRetain(void **context, int device) {
   ENTER(OUT_OF_MEMORY);
@@ -17,18 +14,10 @@ EXPORT int cuDevicePrimaryCtxRetain(void **context, int device) {
   return 0;
 }
 
-EXPORT int cuCtxPushCurrent_v2(char *context) {
+EXPORT int cuCtxSetCurrent(char *context) {
   ENTER(LAUNCH_FAILED);
-  REQUIRE(depth < DEEPEST && context >= contexts && context < contexts + MOST_DEVICES);
-  stack[depth++] = current_device;
+  REQUIRE(context >= contexts && context < contexts + MOST_DEVICES);
   current_device = (int)(context - contexts);
-  return 0;
-}
-
-EXPORT int cuCtxPopCurrent_v2(void **context) {
-  REQUIRE(depth > 0);
-  *context = &contexts[current_device];
-  current_device = stack[--depth];
   return 0;
 }
 
@@ -43,7 +32,7 @@ EXPORT int cuMemcpy2DAsync_v2(const cuda_copy_2d *c, void *queue) {
 
 EXPORT int cuDeviceGetAttribute(int *value, int attribute, int device) {
   ENTER(LAUNCH_FAILED);
-  REQUIRE(device >= 0 && (attribute == 75 || attribute == 76));
-  *value = attribute == 75 ? 9 : 0;
+  REQUIRE(device >= 0 && (attribute == 20 || attribute == 75 || attribute == 76));
+  *value = attribute == 75 ? 9 : attribute == 20 && setting("FAKE_GPU_EXCLUSIVE", 0) ? 3 : 0;
   return 0;
 }

@@ -5,12 +5,18 @@
  *   FAKE_GPU_DEVICES    how many there are (1)
  *   FAKE_GPU_GFX        the AMD architecture (gfx90a, the only one that rocBLAS has kernels for)
  *   FAKE_GPU_MEMORY     bytes on each (8 GiB)
+ *   FAKE_GPU_START_MS   how long start-up takes
+ *   FAKE_GPU_EXCLUSIVE  puts the devices in exclusive-process mode
+ *   FAKE_GPU_STATS      a file that holds `statistics`, for one server after another
+ *
+ * These are the first values of that file's controls, which a test may change as it goes:
+ *
  *   FAKE_GPU_ALLOCATION the largest allocation that succeeds
  *   FAKE_GPU_FAIL       the number of one call that fails, from 1
  *   FAKE_GPU_FAIL_FROM  the same, but the device is lost for good
- *   FAKE_GPU_START_MS   how long start-up takes
- *   FAKE_GPU_COARSE     makes single precision as coarse as TF32
- *   FAKE_GPU_STATS      a file for JSON figures at exit */
+ *   FAKE_GPU_KILL       the number of a call at which the process is killed
+ *   FAKE_GPU_HANG       the same, but it stops
+ *   FAKE_GPU_WRONG      the number of one of the vendor's results that is slightly wrong */
 #pragma once
 
 #include <stdbool.h>
@@ -36,12 +42,15 @@ typedef struct stream {
   struct stream *next;
 } stream;
 
+/* tests/harness.py has the same fields. */
 typedef struct {
-  int64_t calls, bytes_up, bytes_down, pinned, most_pinned, most_device, allocations;
-  int64_t used[MOST_DEVICES], launches[MOST_DEVICES], builtin_launches, solver_calls;
+  int64_t allocation, fail, fail_from, kill, hang, wrong;
+  int64_t starts, calls, results, bytes_up, bytes_down, pinned, most_pinned, most_device, allocations;
+  int64_t builtin_launches, solver_calls, used[MOST_DEVICES], launches[MOST_DEVICES];
+  char violation[256];
 } statistics;
 
-extern statistics stats;
+extern statistics *stats;
 extern _Thread_local int current_device; /* -1 for none */
 
 int64_t setting(const char *name, int64_t otherwise);
@@ -72,15 +81,19 @@ char *device_bytes(int device, const void *address, size_t bytes);
 char *device_matrix(int device, const void *address, int64_t rows, int64_t columns, int64_t ld,
                     int size);
 
+/* Counts a vendor's result, and returns whether it is to be wrong. */
+bool is_next_result_wrong(void);
+/* Moves an element on a matrix's diagonal by a thousandth of the largest, or in double a millionth. */
+void spoil(char *matrix, int rows, int columns, int ld, int size, bool is_double);
+
 int fake_init(unsigned flags);
 int fake_device_count(int *count);
 int fake_device_get(int *device, int ordinal);
 int fake_device_name(char *name, int length, int device);
-int fake_capture_mode(int *mode);
 int fake_memory_info(size_t *unused, size_t *total);
 int fake_allocate(char **address, size_t bytes);
 int fake_release(void *address);
-int fake_pin(char **address, size_t bytes, unsigned flags);
+int fake_pin(void *address, size_t bytes, unsigned flags);
 int fake_unpin(void *address);
 int fake_upload(void *device, const void *host, size_t bytes, void *queue);
 int fake_download(void *host, const void *device, size_t bytes, void *queue);
@@ -107,5 +120,5 @@ int fake_launch(void *function, unsigned blocks, unsigned blocks_y, unsigned blo
 typedef struct {
   stream *stream;
   bool is_rocm, is_repeatable;
-  bool is_exact; /* whether its math mode shuts out the variables that lower precision */
+  bool is_exact; /* whether its math mode has been set */
 } blas_handle;

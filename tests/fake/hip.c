@@ -10,14 +10,8 @@ RUNTIME_CALLS(X)
 
 enum { ARCHITECTURE_OFFSET = 1160 }; /* of gcnArchName in ROCm 6's hipDeviceProp_t */
 
-EXPORT int hipGetDevice(int *device) {
-  ENTER(LAUNCH_FAILED);
-  *device = current_device < 0 ? 0 : current_device;
-  return 0;
-}
-
-/* Selecting a device may fail, but putting back the caller's may not. */
 EXPORT int hipSetDevice(int device) {
+  ENTER(LAUNCH_FAILED);
   REQUIRE(device >= 0 && device < setting("FAKE_GPU_DEVICES", 1));
   current_device = device;
   return 0;

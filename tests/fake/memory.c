@@ -37,24 +37,21 @@ char *device_matrix(int device, const void *address, int64_t rows, int64_t colum
 static char *map(size_t size, int access) {
   char *address = mmap(NULL, size, access, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   REQUIRE(address != MAP_FAILED);
-  madvise(address, size, MADV_DONTFORK);
   madvise(address, size, MADV_HUGEPAGE);
   return address;
 }
 
-static char *add_block(int device, size_t size) {
+/* Pinned memory is the caller's own. */
+static char *add_block(int device, size_t size, char *pinned) {
   REQUIRE(size && current_device >= 0);
   block *b = malloc(sizeof *b);
   REQUIRE(b);
-  *b = (block){
-      .bytes = map(size, PROT_READ | PROT_WRITE), .size = size, .device = device, .next = blocks};
-  memset(b->bytes, 0xff, size); /* NaN */
-  b->address = device == PINNED ? b->bytes : map(size, PROT_NONE);
-  int64_t *used = device == PINNED ? &stats.pinned : &stats.used[device];
-  int64_t *most = device == PINNED ? &stats.most_pinned : &stats.most_device;
+  *b = (block){pinned ? pinned : map(size, PROT_NONE), pinned ? pinned : map(size, PROT_READ | PROT_WRITE), size, device, blocks};
+  int64_t *used = device == PINNED ? &stats->pinned : &stats->used[device];
+  int64_t *most = device == PINNED ? &stats->most_pinned : &stats->most_device;
   *used += (int64_t)size;
   *most = *used > *most ? *used : *most;
-  stats.allocations++;
+  stats->allocations++;
   blocks = b;
   return b->address;
 }
@@ -66,10 +63,11 @@ static int remove_block(int device, const void *address) {
     link = &(*link)->next;
   block *b = *link;
   REQUIRE(b && b->device == device);
-  *(device == PINNED ? &stats.pinned : &stats.used[device]) -= (int64_t)b->size;
-  munmap(b->bytes, b->size);
-  if (device != PINNED)
+  *(device == PINNED ? &stats->pinned : &stats->used[device]) -= (int64_t)b->size;
+  if (device != PINNED) {
+    munmap(b->bytes, b->size);
     munmap(b->address, b->size);
+  }
   *link = b->next;
   free(b);
   return 0;
@@ -81,17 +79,18 @@ int fake_memory_info(size_t *unused, size_t *total) {
   ENTER(LAUNCH_FAILED);
   REQUIRE(current_device >= 0);
   *total = capacity();
-  *unused = *total - (size_t)stats.used[current_device];
+  *unused = *total - (size_t)stats->used[current_device];
   return 0;
 }
 
 int fake_allocate(char **address, size_t bytes) {
   ENTER(OUT_OF_MEMORY);
   REQUIRE(current_device >= 0);
-  if ((size_t)stats.used[current_device] + bytes > capacity() ||
-      (int64_t)bytes > setting("FAKE_GPU_ALLOCATION", INT64_MAX))
+  if ((size_t)stats->used[current_device] + bytes > capacity() ||
+      (int64_t)bytes > stats->allocation)
     return OUT_OF_MEMORY;
-  *address = add_block(current_device, bytes);
+  *address = add_block(current_device, bytes, NULL);
+  memset(blocks->bytes, 0x5a, bytes); /* as if another client had left it */
   return 0;
 }
 
@@ -100,10 +99,10 @@ int fake_release(void *address) {
   return remove_block(current_device, address);
 }
 
-int fake_pin(char **address, size_t bytes, unsigned flags) {
+int fake_pin(void *address, size_t bytes, unsigned flags) {
   ENTER(OUT_OF_MEMORY);
-  REQUIRE(!flags);
-  *address = add_block(PINNED, bytes);
+  REQUIRE(flags == 1 && (uintptr_t)address % 4096 == 0);
+  add_block(PINNED, bytes, address);
   return 0;
 }
 
@@ -133,7 +132,7 @@ int fake_copy_runs(void *device, size_t device_pitch, void *host, size_t host_pi
   char *near = bytes_at(PINNED, host, (height - 1) * host_pitch + width);
   const copy c = up ? (copy){{.run = run_copy}, far, near, device_pitch, host_pitch, width, height}
                     : (copy){{.run = run_copy}, near, far, host_pitch, device_pitch, width, height};
-  *(up ? &stats.bytes_up : &stats.bytes_down) += (int64_t)(width * height);
+  *(up ? &stats->bytes_up : &stats->bytes_down) += (int64_t)(width * height);
   enqueue(queue, &c.task, sizeof c);
   return 0;
 }
@@ -146,13 +145,13 @@ int fake_download(void *host, const void *device, size_t bytes, void *queue) {
   return fake_copy_runs((void *)device, bytes, host, bytes, bytes, 1, false, queue);
 }
 
-static void run_clear(task *t) { memset(((copy *)t)->to, 0, ((copy *)t)->width); }
+/* The height holds the value. */
+static void run_clear(task *t) { memset(((copy *)t)->to, (int)((copy *)t)->height, ((copy *)t)->width); }
 
 int fake_clear(void *device, unsigned char value, size_t bytes, void *queue) {
   ENTER(LAUNCH_FAILED);
-  REQUIRE(!value);
   const copy c = {
-      {.run = run_clear}, .to = bytes_at(current_device, device, bytes), .width = bytes};
+      {.run = run_clear}, .to = bytes_at(current_device, device, bytes), .width = bytes, .height = value};
   enqueue(queue, &c.task, sizeof c);
   return 0;
 }

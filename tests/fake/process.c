@@ -1,18 +1,22 @@
-/* Start-up, injected faults, and the rules about fork and exit. */
+/* Start-up and injected faults. */
 #include "tests/fake/fake.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
-statistics stats;
+statistics *stats;
 _Thread_local int current_device = -1;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static _Atomic pid_t owner;
-static _Atomic bool has_exited;
+static _Atomic bool is_started;
 
 int64_t setting(const char *name, int64_t otherwise) {
   const char *text = getenv(name);
@@ -20,59 +24,64 @@ int64_t setting(const char *name, int64_t otherwise) {
 }
 
 void violation(const char *condition, const char *file, int line) {
-  fprintf(stderr, "fake GPU: %s:%d: violated: %s\n", file, line, condition);
+  snprintf(stats->violation, sizeof stats->violation, "%s:%d: %s", file, line, condition);
   abort();
 }
 
-bool call_begin(void) {
-  static int64_t once = -1, from;
-  REQUIRE(owner == getpid());
-  REQUIRE(!has_exited);
-  pthread_mutex_lock(&lock);
-  if (once < 0) {
-    once = setting("FAKE_GPU_FAIL", 0);
-    from = setting("FAKE_GPU_FAIL_FROM", INT64_MAX);
+/* A vendor's library has no business in the program's own process. */
+__attribute__((constructor)) static void load(void) {
+  const char *path = getenv("FAKE_GPU_STATS");
+  const int file = path ? open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
+  const bool is_shared = file >= 0 && !ftruncate(file, sizeof *stats);
+  stats = mmap(NULL, sizeof *stats, PROT_READ | PROT_WRITE, is_shared ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS, file, 0);
+  if (file >= 0)
+    close(file);
+  REQUIRE(!strcmp(program_invocation_name, "offblas serve") || strstr(program_invocation_name, "liboffblas"));
+  if (!stats->starts++) {
+    stats->allocation = setting("FAKE_GPU_ALLOCATION", INT64_MAX);
+    stats->fail = setting("FAKE_GPU_FAIL", 0);
+    stats->fail_from = setting("FAKE_GPU_FAIL_FROM", INT64_MAX);
+    stats->kill = setting("FAKE_GPU_KILL", 0);
+    stats->hang = setting("FAKE_GPU_HANG", 0);
+    stats->wrong = setting("FAKE_GPU_WRONG", 0);
   }
-  stats.calls++;
-  return stats.calls == once || stats.calls >= from;
+  stats->pinned = 0;
+  memset(stats->used, 0, sizeof stats->used);
+}
+
+bool call_begin(void) {
+  REQUIRE(is_started);
+  pthread_mutex_lock(&lock);
+  stats->calls++;
+  if (stats->calls == stats->kill || stats->calls == stats->hang)
+    raise(stats->calls == stats->kill ? SIGKILL : SIGSTOP);
+  return stats->calls == stats->fail || stats->calls >= stats->fail_from;
 }
 
 void call_end(const bool *fails) {
   (void)fails;
-  REQUIRE(!has_exited);
   pthread_mutex_unlock(&lock);
 }
 
-static void at_exit(void) {
-  if (owner != getpid()) {
-    REQUIRE(!pthread_mutex_trylock(&lock)); /* a real library's handler would wait for it */
-    return;
+bool is_next_result_wrong(void) { return ++stats->results == stats->wrong; }
+
+void spoil(char *matrix, int rows, int columns, int ld, int size, bool is_double) {
+  const int64_t order = rows < columns ? rows : columns;
+  double largest = 0;
+  for (int64_t i = 0; i < order; i++) {
+    const char *at = matrix + i * (ld + 1) * size;
+    largest = fmax(largest, fabs(is_double ? *(const double *)at : *(const float *)at));
   }
-  has_exited = true;
-  const char *path = getenv("FAKE_GPU_STATS");
-  FILE *file = path ? fopen(path, "w") : NULL;
-  if (!file)
-    return;
-  fprintf(file,
-          "{\"calls\": %ld, \"bytes_up\": %ld, \"bytes_down\": %ld, \"most_pinned\": %ld, "
-          "\"most_device\": %ld, \"device_at_exit\": %ld, \"allocations\": %ld, "
-          "\"builtin_launches\": %ld, \"solver_calls\": %ld, \"launches\": [",
-          stats.calls, stats.bytes_up, stats.bytes_down, stats.most_pinned, stats.most_device,
-          stats.used[0], stats.allocations, stats.builtin_launches, stats.solver_calls);
-  for (int device = 0; device < MOST_DEVICES; device++)
-    fprintf(file, "%s%ld", device ? ", " : "", stats.launches[device]);
-  fputs("]}\n", file);
-  fclose(file);
+  char *middle = matrix + order / 2 * (ld + 1) * size;
+  if (is_double)
+    *(double *)middle += 1e-6 * largest;
+  else
+    *(float *)middle += (float)(1e-3 * largest);
 }
 
 int fake_init(unsigned flags) {
-  /* A real driver starts threads here, which inherit this one's mask. */
-  sigset_t mask;
-  pthread_sigmask(SIG_BLOCK, NULL, &mask);
-  REQUIRE(!flags && sigismember(&mask, SIGINT));
-  if (!owner)
-    atexit(at_exit);
-  owner = owner ? owner : getpid();
+  REQUIRE(!flags);
+  is_started = true;
   usleep((useconds_t)setting("FAKE_GPU_START_MS", 0) * 1000);
   ENTER(LAUNCH_FAILED);
   return setting("FAKE_GPU_DEVICES", 1) ? 0 : NO_DEVICE;
@@ -93,13 +102,5 @@ int fake_device_get(int *device, int ordinal) {
 int fake_device_name(char *name, int length, int device) {
   ENTER(LAUNCH_FAILED);
   snprintf(name, (size_t)length, "Fake GPU %d", device);
-  return 0;
-}
-
-int fake_capture_mode(int *mode) {
-  static _Thread_local int current;
-  const int previous = current;
-  current = *mode;
-  *mode = previous;
   return 0;
 }

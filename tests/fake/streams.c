@@ -11,7 +11,11 @@ typedef struct {
   int64_t count;
 } event;
 
+enum { LONGEST_BACKLOG = 256 };
+
 static stream *streams;
+
+static bool run_one(void);
 
 static uint64_t chance(uint64_t bound) {
   static uint64_t state;
@@ -27,6 +31,8 @@ void enqueue(stream *s, const task *t, size_t bytes) {
   *(s->first ? &s->last->next : &s->first) = copy;
   s->last = copy;
   s->queued++;
+  while (s->queued - s->done > LONGEST_BACKLOG && run_one()) { /* a real queue fills up too */
+  }
 }
 
 /* One stream is favoured for a while, so that it can run far ahead of the others. */
@@ -68,8 +74,7 @@ void run_all(void) {
 
 int fake_stream_create(void **queue, unsigned flags) {
   ENTER(OUT_OF_MEMORY);
-  REQUIRE(flags == 1 &&
-          current_device >= 0); /* a blocking stream would wait for the program's work */
+  REQUIRE(flags == 1 && current_device >= 0); /* a blocking stream would wait for other clients */
   stream *s = malloc(sizeof *s);
   REQUIRE(s);
   *s = (stream){.device = current_device, .next = streams};
@@ -92,12 +97,7 @@ int fake_stream_wait(void *queue, void *handle, unsigned flags) {
 }
 
 int fake_event_create(void **handle, unsigned flags) {
-  /* Failing the first of many is as good as failing each. */
-  static _Thread_local const stream *newest;
-  if (newest != __atomic_load_n(&streams, __ATOMIC_RELAXED)) {
-    ENTER(OUT_OF_MEMORY);
-    newest = streams;
-  }
+  ENTER(OUT_OF_MEMORY);
   REQUIRE(flags == 2 && current_device >= 0);
   *handle = calloc(1, sizeof(event));
   return 0;

@@ -24,6 +24,24 @@ void command_help(const char *usage) {
   exit(EXIT_SUCCESS);
 }
 
+void command_refuse_options(int count, char **arguments, int most, const char *usage) {
+  if (count && (!strcmp(*arguments, "--help") || !strcmp(*arguments, "-h")))
+    command_help(usage);
+  if (count > most || (count && **arguments == '-'))
+    command_fail("'%s' is not expected\n%s", arguments[count - 1], usage);
+}
+
+const char *command_find_program(const char *name) {
+  static char path[PATH_MAX];
+  for (const char *folders = strchr(name, '/') ? NULL : getenv("PATH"); folders;) {
+    snprintf(path, sizeof path, "%.*s/%s", (int)strcspn(folders, ":"), folders, name);
+    if (!access(path, X_OK))
+      return path;
+    folders = strchr(folders, ':') ? strchr(folders, ':') + 1 : NULL;
+  }
+  return name;
+}
+
 int64_t command_number(const char *name, const char *text, int64_t least, int64_t most) {
   char *end;
   const int64_t value = strtoll(text, &end, 10);

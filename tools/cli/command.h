@@ -8,11 +8,19 @@ int command_calibrate(int count, char **arguments);
 int command_info(int count, char **arguments);
 int command_run(int count, char **arguments);
 int command_selftest(int count, char **arguments);
+int command_serve(int count, char **arguments);
+int command_stop(int count, char **arguments);
 
 /* Prints a message, and exits with status 2. */
 __attribute__((noreturn, format(printf, 1, 2))) void command_fail(const char *format, ...);
 
 __attribute__((noreturn)) void command_help(const char *usage);
+
+/* Answers --help, and refuses any other option or more than so many arguments. */
+void command_refuse_options(int count, char **arguments, int most, const char *usage);
+
+/* The path at which a shell would find a program. */
+const char *command_find_program(const char *name);
 
 /* An option's value, which must be a whole number within the bounds. */
 int64_t command_number(const char *name, const char *text, int64_t least, int64_t most);

@@ -27,6 +27,10 @@ static const char *remedy_for(const char *problem) {
        "the built-in kernels serve instead; a newer rocBLAS may know this card"},
       {"build has no kernels",
        "rebuild with clang 19, and with this card in OFFBLAS_AMD_TARGETS if it is AMD's"},
+      {"exclusive-process", "a server would lock other programs out of it; to use it even so, name it in OFFBLAS_DEVICES"},
+      {"server could not be", "raise the limit on processes and open files, and allow Unix sockets"},
+      {"another user", "set XDG_RUNTIME_DIR to a folder of your own"},
+      {"the server ended", "run offblas serve in another terminal to see why"},
       {"could not be opened",
        "see whether another process has the GPU to itself, or has filled its memory"},
   };
@@ -37,7 +41,7 @@ static const char *remedy_for(const char *problem) {
 }
 
 void command_describe(void *library) {
-  char text[4096], *rest = text;
+  char text[1 << 16], *rest = text;
   ((size_t (*)(char *, size_t))dlsym(library, "offblas_describe"))(text, sizeof text);
   printf("OffBLAS %s: %s\n", OFFBLAS_VERSION, command_library());
   for (char *line; (line = strsep(&rest, "\n")) && *line;) {
@@ -52,15 +56,8 @@ void command_describe(void *library) {
   fflush(stdout);
 }
 
-static void refuse_options(int count, char **arguments, int most, const char *usage) {
-  if (count && (!strcmp(*arguments, "--help") || !strcmp(*arguments, "-h")))
-    command_help(usage);
-  if (count > most || (count && **arguments == '-'))
-    command_fail("'%s' is not expected\n%s", arguments[count - 1], usage);
-}
-
 int command_info(int count, char **arguments) {
-  refuse_options(count, arguments, 1,
+  command_refuse_options(count, arguments, 1,
                  "Usage: offblas info [PROGRAM]\n"
                  "Says what was found and what is missing, the sizes from which the GPU wins, and\n"
                  "whether a program's BLAS can be reached.\n");
@@ -72,7 +69,7 @@ int command_info(int count, char **arguments) {
 }
 
 int command_calibrate(int count, char **arguments) {
-  refuse_options(
+  command_refuse_options(
       count, arguments, 0,
       "Usage: offblas calibrate\n"
       "Forgets the cached measurements, and measures the GPU and the system's BLAS again.\n"

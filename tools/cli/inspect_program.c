@@ -4,25 +4,12 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-static int open_program(const char *name) {
-  const char *folders = strchr(name, '/') ? NULL : getenv("PATH");
-  while (folders) {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%.*s/%s", (int)strcspn(folders, ":"), folders, name);
-    if (!access(path, X_OK))
-      return open(path, O_RDONLY | O_NONBLOCK);
-    folders = strchr(folders, ':') ? strchr(folders, ':') + 1 : NULL;
-  }
-  return open(name, O_RDONLY | O_NONBLOCK);
-}
 
 /* Every part is read by offset, so a damaged file only ends the search. */
 static bool read_at(int file, void *to, size_t bytes, uint64_t offset) {
@@ -94,7 +81,7 @@ static const char *inspect_file(int file) {
 }
 
 const char *program_inspect(const char *name) {
-  const int file = open_program(name);
+  const int file = open(command_find_program(name), O_RDONLY | O_NONBLOCK);
   if (file < 0)
     command_fail("%s: %s", name, strerror(errno));
   const char *finding = inspect_file(file);

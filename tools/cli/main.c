@@ -9,6 +9,8 @@ static const char usage[] =
     "  run        run a program with its BLAS and LAPACK calls offloaded\n"
     "  info       say what was found, what is missing, and when the GPU wins\n"
     "  calibrate  measure this machine again\n"
+    "  serve      run the server that owns the GPU, which is otherwise started on need\n"
+    "  stop       end the server\n"
     "  bench      time OffBLAS beside other BLAS libraries\n"
     "  selftest   check results on this machine's GPU\n"
     "\n"
@@ -21,7 +23,7 @@ int main(int count, char **arguments) {
   } commands[] = {{"run", command_run},
                   {"info", command_info},
                   {"calibrate", command_calibrate},
-                  {"bench", command_bench},
+                  {"serve", command_serve}, {"stop", command_stop}, {"bench", command_bench},
                   {"selftest", command_selftest}};
   if (count < 2)
     command_fail("a command is needed\n%s", usage);

@@ -1,7 +1,9 @@
 /* offblas run */
 #include "tools/cli/command.h"
 
+#include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -39,6 +41,17 @@ static void preload(void) {
   free(library);
 }
 
+/* The library reads the settings as it loads. Their mistakes are the command's to report, once. */
+static void start_server(const char *program) {
+  const int errors = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  close(STDERR_FILENO);
+  void *library = dlopen(command_library(), RTLD_NOW);
+  if (errors >= 0)
+    dup2(errors, STDERR_FILENO);
+  if (library)
+    ((void (*)(const char *))dlsym(library, "offblas_start"))(command_find_program(program));
+}
+
 int command_run(int count, char **arguments) {
   for (const char *option = ""; count && **arguments == '-' && strcmp(option, "--") != 0; count--) {
     option = *arguments++;
@@ -52,9 +65,11 @@ int command_run(int count, char **arguments) {
   if (!count)
     command_fail("a command to run is needed\n%s", usage);
   preload();
+  setenv("OFFBLAS_EAGER", "1", 0);
+  start_server(*arguments);
   /* Becoming the command passes on its signals and exit status. The failures' are a shell's. */
   execvp(*arguments, arguments);
   const int error = errno;
   fprintf(stderr, "offblas: %s: %s\n", *arguments, strerror(error));
-  return error == ENOENT ? 127 : 126;
+  _exit(error == ENOENT ? 127 : 126); /* with no report of this process's own */
 }

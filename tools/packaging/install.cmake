@@ -4,9 +4,24 @@ set(HERE ${CMAKE_CURRENT_LIST_DIR})
 set(PACKAGE_FOLDER ${CMAKE_INSTALL_LIBDIR}/cmake/OffBLAS)
 
 install(TARGETS command COMPONENT runtime)
-install(TARGETS offblas EXPORT OffBLAS
-  LIBRARY COMPONENT runtime NAMELINK_COMPONENT development INCLUDES DESTINATION include)
-install(TARGETS offblas64 EXPORT OffBLAS LIBRARY COMPONENT development INCLUDES DESTINATION include)
+install(TARGETS offblas LIBRARY COMPONENT runtime NAMELINK_SKIP)
+install(TARGETS offblas64 LIBRARY COMPONENT development NAMELINK_SKIP)
+
+# With --as-needed, the linker drops whichever of OffBLAS and the program's own BLAS comes second.
+# So -loffblas finds a script. It names an object that asks for one symbol of each, and a stub of the
+# library that offers all its symbols but those that should come from the BLAS.
+add_library(keep OBJECT ${GENERATED}/keep.s)
+add_dependencies(keep core)
+install(FILES $<TARGET_OBJECTS:keep> DESTINATION ${CMAKE_INSTALL_LIBDIR}/offblas RENAME keep.o)
+foreach(name offblas offblas64)
+  add_library(${name}-stub MODULE ${GENERATED}/link_stub.s)
+  add_dependencies(${name}-stub core)
+  target_link_options(${name}-stub PRIVATE -nostdlib
+    LINKER:--version-script=${GENERATED}/exports.map LINKER:--undefined-version LINKER:-soname,lib${name}.so.0)
+  install(FILES $<TARGET_FILE:${name}-stub> DESTINATION ${CMAKE_INSTALL_LIBDIR}/offblas RENAME ${name}.stub)
+  file(CONFIGURE OUTPUT ${GENERATED}/lib${name}.so CONTENT "INPUT(offblas/keep.o offblas/${name}.stub)\n")
+  install(FILES ${GENERATED}/lib${name}.so TYPE LIB)
+endforeach()
 install(FILES shim/include/offblas.h ${GENERATED}/offblas.f90 TYPE INCLUDE)
 install(FILES ${PROJECT_BINARY_DIR}/offblas.mod TYPE INCLUDE OPTIONAL)
 install(FILES ${HERE}/offblas.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
@@ -14,7 +29,9 @@ install(FILES LICENSE README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DATADIR
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/offblas)
 install(DIRECTORY tools/workloads DESTINATION ${CMAKE_INSTALL_DATADIR}/offblas)
 
-install(EXPORT OffBLAS NAMESPACE OffBLAS:: FILE OffBLASConfig.cmake DESTINATION ${PACKAGE_FOLDER})
+configure_package_config_file(${HERE}/OffBLASConfig.cmake.in OffBLASConfig.cmake
+  INSTALL_DESTINATION ${PACKAGE_FOLDER} PATH_VARS CMAKE_INSTALL_LIBDIR CMAKE_INSTALL_INCLUDEDIR)
+install(FILES ${PROJECT_BINARY_DIR}/OffBLASConfig.cmake DESTINATION ${PACKAGE_FOLDER})
 write_basic_package_version_file(OffBLASConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/OffBLASConfigVersion.cmake DESTINATION ${PACKAGE_FOLDER})
 

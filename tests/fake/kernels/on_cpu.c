@@ -1,4 +1,4 @@
-/* The built-in kernels' own source, as C, for one precision. */
+/* The built-in kernels' own source, as C, for one module. */
 #include "tests/fake/launch.h"
 
 #define JOIN(name, precision) name##precision
@@ -9,4 +9,4 @@
 #define BLOCK launch_block
 #define BARRIER launch_barrier
 
-#include "gpu/kernels/level3.hip" /* NOLINT(bugprone-suspicious-include) */
+#include SOURCE_FILE /* NOLINT(bugprone-suspicious-include) */

@@ -16,6 +16,7 @@ def _turn_on() -> ctypes.CDLL:
     if not hasattr(library, "offblas_version"):  # else it is preloaded
         library = ctypes.CDLL(str(Path(__file__).parent / "lib" / "liboffblas.so.0"))
         library.offblas_intercept()
+    library.offblas_start(None)
     library.offblas_keep_figures()
     library.offblas_report.argtypes = [ctypes.c_char_p, ctypes.c_size_t]
     library.offblas_report.restype = ctypes.c_size_t

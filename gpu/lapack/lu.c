@@ -1,0 +1,113 @@
+/* P A = L U: getrf, getrs, gesv and getri. */
+#include "gpu/lapack/routines.h"
+
+/* The rows of A in the order in which P A has them, from pivots on the host. */
+static view row_order(lapack_job *j, view ipiv, int64_t rows, gpu_status if_invalid) {
+  const view order = job_host_matrix(j, TYPE_INT32, rows, 1);
+  for (int64_t member = 0; order.data && ipiv.data && member < j->batch; member++) {
+    const char *pivots = view_matrix(&ipiv, member);
+    int32_t *row = (int32_t *)view_matrix(&order, member);
+    for (int64_t i = 0; i < rows; i++)
+      row[i] = (int32_t)i;
+    for (int64_t i = 0; i < ipiv.rows; i++) {
+      const int64_t pivot = (ipiv.type == TYPE_INT64 ? ((const int64_t *)pivots)[i] : ((const int32_t *)pivots)[i]) - 1;
+      if (!channel_require(j->channel, pivot >= (if_invalid == GPU_WRONG ? i : 0) && pivot < rows, if_invalid))
+        break;
+      const int32_t other = row[pivot];
+      row[pivot] = row[i];
+      row[i] = other;
+    }
+  }
+  return job_write(j, &order);
+}
+
+/* A new matrix P x, or P^T x. */
+static view permuted(lapack_job *j, view x, view order, bool is_inverse) {
+  const view made = job_matrix(j, view_height(&x), view_width(&x));
+  map(j, is_inverse ? MAP_SCATTER_ROWS : MAP_GATHER_ROWS, made, 1, x, order, 0);
+  return made;
+}
+
+/* Returns the solution of A x = b, A^T x = b or A^H x = b, and frees b. */
+static view solve(lapack_job *j, view lu, view order, transpose trans, view b) {
+  view l = unit_lower(lu), u = upper(lu);
+  l.trans = u.trans = trans;
+  if (trans) { /* x = P^T L^-T U^-T b */
+    solve_left(j, u, b);
+    solve_left(j, l, b);
+  }
+  const view x = permuted(j, b, order, trans);
+  job_free(j, b);
+  if (!trans) { /* x = U^-1 L^-1 P b */
+    solve_left(j, l, x);
+    solve_left(j, u, x);
+  }
+  return x;
+}
+
+/* The right-hand sides go up while the factorisation runs. */
+static void factor_and_solve(lapack_job *j, const lapack_op *op) {
+  const view a = full_input(j, &op->in.a);
+  const int64_t m = a.rows, n = a.cols, k = min64(m, n);
+  const measure norm = require_moderate(j, a);
+  const view x = probe(j, n), before = product(j, a, x);
+  const view ipiv = from(vendor_factor(j, FACTOR_GETRF, a, a), 1, 0);
+  const view b = view_is_empty(&op->in.b) ? op->in.b : full_input(j, &op->in.b);
+  require_regular(j, a, pivot_noise(j));
+  const view after = product(j, unit_lower(columns(a, 0, k)), product(j, upper(part(a, 0, k, 0, n)), x));
+  const view order = row_order(j, job_read(j, ipiv, TYPE_INT32), m, GPU_WRONG);
+  require_close(j, after, permuted(j, before, order, false), rounding_bound(j, k), norm, MEASURE_ONE);
+  job_output(j, &op->out.a, a);
+  job_output(j, &op->out.ipiv, ipiv);
+  if (!view_is_empty(&b)) {
+    require_moderate(j, b);
+    job_output(j, &op->out.b, solve(j, a, order, TRANS_N, b));
+  }
+}
+
+static view given_factors(lapack_job *j, const lapack_op *op, view *order) {
+  *order = row_order(j, op->in.ipiv, op->in.a.rows, GPU_UNSUITED);
+  const view lu = full_input(j, &op->in.a);
+  require_moderate(j, lu);
+  require_regular(j, lu, 0);
+  return lu;
+}
+
+static void getrs(lapack_job *j, const lapack_op *op) {
+  view order;
+  const view lu = given_factors(j, op, &order), b = full_input(j, &op->in.b);
+  require_moderate(j, b);
+  job_output(j, &op->out.b, solve(j, lu, order, op->trans, b));
+}
+
+/* A^-1 = U^-1 L^-1 P. Solving from the right gives the small X A - I that LAPACK's inverse has. */
+static void getri(lapack_job *j, const lapack_op *op) {
+  view order;
+  const view lu = given_factors(j, op, &order), x = job_matrix(j, lu.rows, lu.rows);
+  set(j, x, 0, 1);
+  solve_right(j, x, upper(lu));
+  solve_right(j, x, unit_lower(lu));
+  map(j, MAP_SCATTER_ROWS, transposed(lu), 1, transposed(x), order, 0);
+  job_output(j, &op->out.a, lu);
+}
+
+static lapack_work getrs_work(const lapack_op *op) {
+  const double n = shorter_side(op);
+  return (lapack_work){.flops = 2 * n * n * (double)view_width(&op->in.b), .steps = n, .held = n * (double)view_width(&op->in.b)};
+}
+
+static lapack_work gesv_work(const lapack_op *op) {
+  lapack_work w = getrs_work(op);
+  w.flops += householder_flops(longer_side(op), shorter_side(op)) / 2;
+  return w;
+}
+
+static lapack_work getri_work(const lapack_op *op) {
+  const double n = shorter_side(op);
+  return (lapack_work){.flops = 4 * n * n * n / 3, .steps = n, .held = n * n};
+}
+
+const lapack_routine lapack_getrf = {factor_and_solve, gesv_work, .cpu = {0.55, 2}, .gpu = {0.4, 2.4}, .most_elements = VENDOR_MOST_ELEMENTS};
+const lapack_routine lapack_gesv = {factor_and_solve, gesv_work, .cpu = {0.55, 2}, .gpu = {0.4, 2.6}, .most_elements = VENDOR_MOST_ELEMENTS};
+const lapack_routine lapack_getrs = {getrs, getrs_work, .cpu = {0.8, 0}, .gpu = {0.5, 1}, .most_elements = VENDOR_MOST_ELEMENTS};
+const lapack_routine lapack_getri = {getri, getri_work, .cpu = {0.5, 0.5}, .gpu = {0.35, 1}, .most_elements = VENDOR_MOST_ELEMENTS};

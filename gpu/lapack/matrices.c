@@ -1,0 +1,153 @@
+#include "gpu/lapack/matrices.h"
+
+#include <assert.h>
+
+enum {
+  RESIDENT_THREADS = 140000, /* about as many as a large GPU runs at once */
+  SECTOR = 32,               /* bytes: the least that a GPU reads from memory */
+  ONE_BLOCK = 1 << 13,       /* elements that are not worth reducing in two steps */
+  MOST_PARTS = 1024,
+};
+
+void launch(lapack_job *j, const kernel_command *k) {
+  kernel_command *posted = &channel_next(j->channel, COMMAND_KERNEL, STREAM_COMPUTE)->kernel;
+  *posted = *k;
+  posted->batch = j->batch;
+  channel_post(j->channel);
+}
+
+int lanes_for(const lapack_job *j, int64_t items, int64_t length) {
+  return (int)floor_power_of_two(
+      min64(min64(KERNEL_THREADS, length / 4), max64(32, RESIDENT_THREADS / (items * j->batch))));
+}
+
+int lanes_for_rows(const lapack_job *j, view a) {
+  const int lanes = lanes_for(j, view_height(&a), view_width(&a));
+  return a.trans ? lanes : (int)min64(lanes, KERNEL_THREADS * a.size / SECTOR);
+}
+
+/* A matrix that is stored by columns may need a block more: see row_group in householder.hip. */
+int32_t blocks_for_rows(view a, int lanes) {
+  const int64_t items = KERNEL_THREADS / lanes;
+  return (int32_t)ceil_div(view_height(&a) + (a.trans && a.ld > 1 ? 0 : items - 1), items);
+}
+
+void map(lapack_job *j, map_mode mode, view c, double complex alpha, view a, view b, double beta) {
+  if (view_is_empty(&c))
+    return;
+  const int64_t tiles = ceil_div(c.rows, MAP_TILE) * ceil_div(c.cols, MAP_TILE);
+  launch(j, &(kernel_command){KERNEL_MAP, PRECISION_Z, .blocks = (int32_t)tiles, .lanes = 1, .mode = mode,
+                              .alpha = alpha, .beta = beta, .operands = {a, b, c}});
+}
+
+void copy(lapack_job *j, view to, view source) { map(j, MAP_COPY, to, 1, source, source, 0); }
+
+void set(lapack_job *j, view v, double off_diagonal, double on_diagonal) {
+  map(j, MAP_SET, v, off_diagonal, v, v, on_diagonal);
+}
+
+view clone(lapack_job *j, view v) {
+  const view made = job_matrix_of(j, v.type, view_height(&v), view_width(&v));
+  copy(j, made, v);
+  return made;
+}
+
+view shaped_input(lapack_job *j, const view *host) {
+  const view given = job_input(j, host);
+  if (!given.trans && (j->batch == 1 || given.stride == given.ld * given.cols))
+    return given;
+  const view made = clone(j, given);
+  job_free(j, given);
+  return with_shape(made, given.shape, view_acts_upper(&given), given.unit);
+}
+
+view full_input(lapack_job *j, const view *host) {
+  const view given = shaped_input(j, host);
+  if (given.shape != SHAPE_FULL)
+    copy(j, whole(given), given);
+  return whole(given);
+}
+
+static void reduce_into(lapack_job *j, reduce_mode mode, view c, view v) {
+  const int64_t lanes = floor_power_of_two(min64(2 * view_height(&v) - 1, KERNEL_THREADS));
+  launch(j, &(kernel_command){KERNEL_REDUCE, PRECISION_Z, .blocks = (int32_t)c.rows,
+                              .lanes = (int32_t)lanes, .mode = mode, .operands = {v, v, c}});
+}
+
+view reduce_columns(lapack_job *j, reduce_mode mode, view v) {
+  const view results = job_matrix_of(j, TYPE_D, view_width(&v), 1);
+  reduce_into(j, mode, results, v);
+  return results;
+}
+
+measure reduce(lapack_job *j, reduce_mode mode, view v) {
+  const measure m = job_new_measure(j);
+  if (v.rows > 1 && mode != REDUCE_DESCENTS && mode != REDUCE_SUM)
+    v.trans = TRANS_N; /* which gives the same, and is the faster to read */
+  const int64_t count = min64(min64(view_width(&v), MOST_PARTS), v.rows * v.cols / ONE_BLOCK);
+  if (count < 2)
+    reduce_into(j, mode, job_measure_view(j, m), v);
+  else {
+    const view parts = job_matrix_of(j, TYPE_D, count, 1);
+    reduce_into(j, mode, parts, v);
+    reduce_into(j, mode == REDUCE_DESCENTS ? REDUCE_SUM : mode, job_measure_view(j, m), parts);
+    job_free(j, parts);
+  }
+  return m;
+}
+
+static void multiply_thin(lapack_job *j, view c, double alpha, view a, view b, double beta, int mode) {
+  const int lanes = lanes_for_rows(j, a);
+  launch(j, &(kernel_command){KERNEL_GEMV, c.type, .blocks = blocks_for_rows(a, lanes) * (int32_t)view_width(&c),
+                              .lanes = lanes, .mode = mode, .alpha = alpha, .beta = beta, .operands = {a, b, c}});
+}
+
+void multiply(lapack_job *j, view c, double alpha, view a, view b, double beta) {
+  assert(view_height(&a) == view_height(&c) && view_width(&a) == view_height(&b) && view_width(&b) == view_width(&c));
+  if (view_is_empty(&c))
+    return;
+  if (view_width(&c) > 2) {
+    channel_run_blas(j->channel, STREAM_COMPUTE,
+                     &(blas_op){OP_PRODUCT, c.type, alpha, beta, a, b, c, j->batch});
+    return;
+  }
+  const shape symmetry = a.shape;
+  a.shape = symmetry == SHAPE_FULL ? SHAPE_FULL : SHAPE_TRIANGULAR;
+  multiply_thin(j, c, alpha, a, b, beta, 0);
+  if (symmetry != a.shape) /* the other triangle is the mirror of this one */
+    multiply_thin(j, c, alpha, view_mirror(a, symmetry), b, 1, GEMV_SKIPS_DIAGONAL);
+}
+
+view product(lapack_job *j, view a, view b) {
+  const view c = job_matrix_of(j, a.type, view_height(&a), view_width(&b));
+  multiply(j, c, 1, a, b, 0);
+  return c;
+}
+
+/* A batched product has one stride, so the shorter of the two series is a loop. */
+void multiply_blocks(lapack_job *j, view c, view a, view b, int64_t count, const int64_t steps[3]) {
+  const bool loops_members = j->batch < count;
+  for (int64_t turn = 0; turn < min64(j->batch, count) && job_is_ok(j); turn++) {
+    blas_op o = {OP_PRODUCT, c.type, 1, 0, a, b, c, max64(j->batch, count)};
+    view *views[] = {&o.a, &o.b, &o.c};
+    for (int i = 0; i < 3; i++) {
+      views[i]->data += turn * (loops_members ? views[i]->stride : steps[i]) * c.size;
+      views[i]->stride = loops_members ? steps[i] : views[i]->stride;
+    }
+    channel_run_blas(j->channel, STREAM_COMPUTE, &o);
+  }
+}
+
+void substitute(lapack_job *j, view t, view x, bool from_right) {
+  if (!view_is_empty(&x))
+    channel_run_blas(j->channel, STREAM_COMPUTE,
+                     &(blas_op){OP_SOLVE, x.type, 1, 1, from_right ? x : t, from_right ? t : x, x, j->batch});
+}
+
+view vendor_factor(lapack_job *j, factorisation routine, view a, view tau) {
+  const view integers = job_matrix_of(j, TYPE_INT32, 1 + (routine == FACTOR_GETRF ? min64(a.rows, a.cols) : 0), 1);
+  channel_next(j->channel, COMMAND_FACTOR, STREAM_COMPUTE)->factor =
+      (factor_command){routine, a.type, j->batch, a, tau, integers};
+  channel_post(j->channel);
+  return integers;
+}

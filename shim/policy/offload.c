@@ -1,0 +1,26 @@
+#include "shim/policy/offload.h"
+#include "fallback/cpu/openblas_threads.h"
+
+typedef struct {
+  const void *op;
+  gpu_call *call;
+  plan_progress *progress;
+} request;
+
+static void run_blas(void *argument) {
+  const request *r = argument;
+  gpu_run(r->op, r->call, r->progress);
+}
+
+static void run_lapack(void *argument) {
+  const request *r = argument;
+  gpu_solve(r->op, r->call);
+}
+
+void offload_blas(const provider *p, const blas_op *o, gpu_call *call, plan_progress *progress) {
+  borrow_run(p, call->threads, op_bytes_read(o) + op_bytes_written(o), run_blas, &(request){o, call, progress});
+}
+
+void offload_lapack(const provider *p, const lapack_op *op, gpu_call *call) {
+  borrow_run(p, call->threads, lapack_traffic(op), run_lapack, &(request){op, call, NULL});
+}

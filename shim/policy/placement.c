@@ -1,0 +1,171 @@
+#include "shim/policy/placement.h"
+#include "core/host/clock.h"
+#include "fallback/cpu/batch.h"
+#include "gpu/gpu.h"
+#include "shim/policy/autotune.h"
+#include "shim/policy/competition.h"
+#include "shim/policy/input_memory.h"
+#include "shim/policy/microbench.h"
+#include "shim/policy/thread_limits.h"
+#include "shim/settings/settings.h"
+
+#include <fenv.h>
+#include <pthread.h>
+
+static policy_state state = POLICY_START;
+static lock state_lock; /* held only around arithmetic */
+
+static void in_child(void) { lock_after_fork(&state_lock); }
+
+__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, in_child); }
+
+/* One call's way to a decision. */
+typedef struct {
+  placement *placement;
+  const blas_op *op; /* NULL unless a trial can time it */
+  policy_state *state;
+  bool may_decline; /* whether to use the CPU rather than wait for another thread's measurements */
+  knowledge known;
+  const trial_shape *trial;
+  double trial_cost;
+  gpu_status status;
+} inquiry;
+
+static void decide_now(void *argument) {
+  inquiry *q = argument;
+  q->placement->decision = decide(&q->placement->work, &q->known, q->state);
+}
+
+/* A trial is charged even when the store has it, so that a first run decides as later ones will. */
+static void charge_for_trial(void *argument) {
+  inquiry *q = argument;
+  if (q->trial_cost <= q->state->trial_funds)
+    q->state->trial_funds -= q->trial_cost;
+  else
+    q->trial = NULL;
+}
+
+static void find_out(void *argument) {
+  inquiry *q = argument;
+  const subject *s = &q->placement->subject;
+  const decision *d = &q->placement->decision;
+  if (d->need == NEED_CPU)
+    q->status = calibration_measure_cpu(s, d->depth);
+  else if (d->need == NEED_LAST_GPU)
+    q->status = calibration_seek_gpu(s);
+  else if (d->need == NEED_GPU)
+    q->status = calibration_measure_gpu(s, q->may_decline);
+  else
+    autotune_measure(s, &q->known, q->trial);
+}
+
+/* Trials would only time the competition, so then the model stands. */
+static void find_correction(inquiry *q) {
+  const subject *s = &q->placement->subject;
+  const trial_shape trial = autotune_shape(s, q->known.gpu, q->op);
+  if (!autotune_recall(&trial).cpu && !q->known.slowdown.gpu) {
+    q->trial = &trial;
+    q->trial_cost = autotune_cost(s, &q->known, &trial);
+    lock_run(&state_lock, charge_for_trial, q);
+    if (q->trial)
+      calibration_exclusively(q->may_decline, find_out, q);
+    q->trial = NULL;
+  }
+  q->known.correction = autotune_recall(&trial).cpu ? autotune_recall(&trial) : (estimate){1, 1};
+}
+
+static void inquire(inquiry *q) {
+  placement *p = q->placement;
+  q->known = (knowledge){.threads = p->subject.threads,
+                         .is_eager = settings.is_eager,
+                         .is_tunable = q->op != NULL,
+                         .slowdown = q->may_decline ? competition_slowdown(&p->work) : (estimate){0}};
+  do {
+    calibration_recall(&p->subject, &q->known);
+    lock_run(&state_lock, decide_now, q);
+    if (p->decision.need == NEED_CORRECTION)
+      find_correction(q);
+    else if (p->decision.need && !calibration_exclusively(q->may_decline, find_out, q))
+      q->status = GPU_BUSY;
+  } while (p->decision.need && q->status == GPU_OK);
+  p->reason = q->status != GPU_OK ? (int)q->status : p->decision.reason;
+}
+
+/* The reasons that need no model. */
+static int plain_reason(const provider *p, precision letter, int refusal) {
+  if (refusal != REASON_TRIVIAL && settings.mode == MODE_CPU)
+    return REASON_FORCED;
+  if (refusal)
+    return refusal;
+  /* Interval arithmetic relies on the BLAS rounding as it is told. */
+  if (fegetround() != FE_TONEAREST || (settings.mode == MODE_AUTO && !p->routines[CPU_GEMM][letter]))
+    return GPU_UNSUITED;
+  return gpu_outlook();
+}
+
+/* Returns whether the model has a say. */
+static bool begin(placement *p, const provider *library, precision letter, int refusal) {
+  *p = (placement){.reason = plain_reason(library, letter, refusal)};
+  if (p->reason)
+    return false;
+  p->call.threads = threads_allowed(library);
+  p->subject = (subject){library, p->call.threads, letter};
+  return settings.mode == MODE_AUTO;
+}
+
+static void weigh(placement *p, const blas_op *tunable) {
+  inquire(&(inquiry){p, tunable, &state, .may_decline = true});
+  p->call.seconds = p->decision.service;
+  p->call.may_decline = true;
+  p->call.most_backlog = p->decision.most_backlog;
+  if (!p->decision.need && (p->reason == REASON_NONE || p->reason == GPU_BUSY))
+    p->began = clock_nanoseconds();
+}
+
+void place_blas(placement *p, const provider *library, const blas_op *o, int refusal) {
+  refusal = op_is_trivial(o) ? REASON_TRIVIAL : refusal || fallback_can_run(library, o) ? refusal : GPU_UNSUITED;
+  if (!begin(p, library, o->precision, refusal))
+    return;
+  p->work = model_op(o, cpu_spreading(o, p->call.threads));
+  weigh(p, o);
+}
+
+void place_lapack(placement *p, const provider *library, const lapack_op *op, int refusal) {
+  if (!begin(p, library, op->precision, refusal))
+    return;
+  p->work = model_lapack(op);
+  p->fingerprint = input_fingerprint(op);
+  const remembered_side side = input_recall(p->fingerprint);
+  weigh(p, NULL);
+  if (side == SIDE_CPU && p->reason != REASON_TOO_SMALL && p->reason != REASON_START_NOT_REPAID) {
+    p->reason = REASON_SAME_INPUT;
+    p->began = 0;
+  } else if (side == SIDE_GPU) {
+    p->reason = REASON_NONE;
+    p->call.may_decline = false;
+  }
+}
+
+void placement_end(const placement *p) {
+  const bool on_gpu = p->reason == REASON_NONE;
+  if (p->began && (on_gpu || p->reason == GPU_BUSY))
+    competition_observe(&p->subject, &p->work, &p->decision, on_gpu ? &p->call : NULL,
+                        (double)(clock_nanoseconds() - p->began) * 1e-9);
+  if (!p->decision.always_cpu)
+    input_remember(p->fingerprint, on_gpu ? SIDE_GPU : SIDE_CPU);
+}
+
+int64_t placement_crossover(const provider *p, precision letter) {
+  policy_state started = {.is_repaid = true, .forgone[DEPTH_FULL] = 1e9};
+  placement trial = {.subject = {p, threads_allowed(p), letter}};
+  int64_t from = 0;
+  for (int64_t n = 16384; n >= 32; n = n * 7 / 64 * 8) {
+    const blas_op gemm = microbench_gemm(letter, n, n, n, 0);
+    trial.work = model_op(&gemm, 1);
+    inquire(&(inquiry){&trial, .state = &started});
+    if (trial.reason != REASON_NONE)
+      break;
+    from = n;
+  }
+  return from;
+}

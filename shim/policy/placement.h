@@ -1,0 +1,25 @@
+/* Places each call: gathers what `decide` asks for, keeps its state, and learns from the outcome. */
+#pragma once
+
+#include "gpu/client/call.h"
+#include "shim/policy/calibration.h"
+
+typedef struct {
+  int reason;    /* for staying on the CPU. The caller sets it again if the GPU declines or fails */
+  gpu_call call; /* the terms on which to offload */
+  decision decision;
+  subject subject;
+  work_size work;
+  uint32_t fingerprint;
+  int64_t began; /* 0 unless the outcome is of interest */
+} placement;
+
+/* `refusal` is a reason for the CPU that the caller knows already, or REASON_NONE. */
+void place_blas(placement *p, const provider *library, const blas_op *o, int refusal);
+void place_lapack(placement *p, const provider *library, const lapack_op *op, int refusal);
+
+/* Follows each placement, once the whole call is done. */
+void placement_end(const placement *p);
+
+/* The n from which a square gemm wins on the GPU, or 0 if it never does. Starts and calibrates. */
+int64_t placement_crossover(const provider *p, precision letter);
