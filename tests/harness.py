@@ -120,7 +120,7 @@ def read_fake(folder):
     path = folder / "fake"
     data = path.read_bytes() if path.exists() else b""
     figures = Statistics.from_buffer_copy(data.ljust(ctypes.sizeof(Statistics), b"\0"))
-    assert not figures.violation
+    assert not figures.violation, figures.violation
     return figures
 
 
@@ -145,8 +145,8 @@ def run(*command, check=True, stdin="", cwd=None, **options):
         return Outcome(done.returncode, done.stdout, done.stderr, read_json(folder / "report.json"), fake)
 
 
-def python(script, *arguments, **options):
-    return run(sys.executable, "-c", script, *arguments, **options)
+def python(script, *arguments, launcher=(), **options):
+    return run(*launcher, sys.executable, "-c", script, *arguments, **options)
 
 
 def offblas(*arguments, **options):

@@ -1,7 +1,7 @@
 /* The spectrum of a tridiagonal or a bidiagonal matrix, always in double precision.
  *
  * The first four kernels are one level of Gu and Eisenstat's divide and conquer, for all its merges
- * at once: gpu/lapack/divide_and_conquer.c gives the whole algorithm. Their arguments are
+ * at once: gpu/lapack/spectrum.c gives the whole algorithm. Their arguments are
  *   a  the table of their state, a row for each index     m  the order of a merge's first half
  *   b  the values of the halves, which become those of the whole
  * A merge finds the eigenvalues of D + z z^T, or the singular values of D under a first row z^T.
@@ -282,7 +282,8 @@ KERNEL(weights)(const kernel_arguments p) {
   if (cluster >= 0)
     set_cell(&m, Z, cluster, root(magnitude(product)));
   set_cell(&m, RANK, position, rank);
-  store(&p.b, m.member, m.start + as_index(rank), 0, number_make(position < ranked ? value : 0, 0));
+  const int is_zero = position >= ranked || (m.is_svd && value < 0x1p20 * LEAST_TOLERANCE);
+  store(&p.b, m.member, m.start + as_index(rank), 0, number_make(is_zero ? 0 : value, 0));
 }
 
 /* Entry `row` of the deflated vector at `position`: a unit vector, or a column of the reflector that

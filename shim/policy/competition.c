@@ -2,7 +2,6 @@
 #include "core/host/clock.h"
 #include "core/host/hash.h"
 #include "gpu/gpu.h"
-#include "shim/policy/microbench.h"
 #include "shim/settings/settings.h"
 
 #include <math.h>
@@ -41,13 +40,8 @@ estimate competition_slowdown(const work_size *w) {
 
 /* Another job shows in one of two ways. It has the memory, so that operands go up many times; or it
  * has the device in turns of a millisecond or so, for which even a tiny call must wait. */
-static bool finds_another_job(const subject *s, const work_size *w, const gpu_call *call) {
-  knowledge known;
-  calibration_recall(s, &known);
-  if (!settings.gpu.memory_cap && (double)call->link_bytes > 2 * w->link_bytes)
-    return true;
-  const double seconds = microbench_run(s->provider, false, microbench_gemm(s->precision, 32, 32, 32, 0), 1);
-  return known.gpu && seconds > fmax(8 * known.gpu->latency, 4e-4);
+static bool finds_another_job(const work_size *w, const gpu_call *call) {
+  return (!settings.gpu.memory_cap && (double)call->link_bytes > 2 * w->link_bytes) || gpu_measure_wait() > 3e-4;
 }
 
 static void blend(_Atomic float *mean, double ratio) {
@@ -55,9 +49,9 @@ static void blend(_Atomic float *mean, double ratio) {
   *mean = (float)(old + (observed - old) * (observed > old ? slower_weight : faster_weight));
 }
 
-void competition_observe(const subject *s, const work_size *w, const decision *d, const gpu_call *call, double seconds) {
+void competition_observe(const work_size *w, const decision *d, const gpu_call *call, double seconds) {
   const bool has_lost = call && seconds > d->seconds.cpu && seconds > 1.5 * d->seconds.gpu;
-  if (has_lost && !gpu_is_crowded() && finds_another_job(s, w, call))
+  if (has_lost && !gpu_is_crowded() && finds_another_job(w, call))
     job_seen_at = clock_nanoseconds();
   if (!is_felt())
     return;

@@ -3,11 +3,11 @@
 #pragma once
 
 #include "gpu/client/call.h"
-#include "shim/policy/calibration.h"
+#include "shim/policy/decide.h"
 
 /* Actual over modelled time on each side, for calls like this one; zeros if there is no competition. */
 estimate competition_slowdown(const work_size *w);
 
 /* Notes what a call took that the GPU would have won on an idle machine. `call` is NULL if it ran on
  * the CPU. */
-void competition_observe(const subject *s, const work_size *w, const decision *d, const gpu_call *call, double seconds);
+void competition_observe(const work_size *w, const decision *d, const gpu_call *call, double seconds);

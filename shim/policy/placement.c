@@ -149,7 +149,7 @@ void place_lapack(placement *p, const provider *library, const lapack_op *op, in
 void placement_end(const placement *p) {
   const bool on_gpu = p->reason == REASON_NONE;
   if (p->began && (on_gpu || p->reason == GPU_BUSY))
-    competition_observe(&p->subject, &p->work, &p->decision, on_gpu ? &p->call : NULL,
+    competition_observe(&p->work, &p->decision, on_gpu ? &p->call : NULL,
                         (double)(clock_nanoseconds() - p->began) * 1e-9);
   if (!p->decision.always_cpu)
     input_remember(p->fingerprint, on_gpu ? SIDE_GPU : SIDE_CPU);

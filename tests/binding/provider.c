@@ -27,3 +27,27 @@ void dgemm_(void *transa, void *transb, void *m, void *n, void *k, void *alpha, 
   (void)ldb, (void)beta;
   *c = sizeof(integer) * 8;
 }
+
+#ifdef F2C
+/* f2c returns a REAL as a double, and a COMPLEX through a first argument. Increments are 1. */
+double sasum_(const integer *n, const float *x) {
+  double sum = 0;
+  for (integer i = 0; i < *n; i++)
+    sum += x[i] < 0 ? -x[i] : x[i];
+  return sum;
+}
+
+void cdotu_(float _Complex *sum, const integer *n, const float _Complex *x, const void *step, const float _Complex *y) {
+  (void)step;
+  *sum = 0;
+  for (integer i = 0; i < *n; i++)
+    *sum += x[i] * y[i];
+}
+
+void zdotc_(double _Complex *sum, const integer *n, const double _Complex *x, const void *step, const double _Complex *y) {
+  (void)step;
+  *sum = 0;
+  for (integer i = 0; i < *n; i++)
+    *sum += ~x[i] * y[i];
+}
+#endif

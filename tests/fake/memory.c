@@ -77,7 +77,8 @@ static size_t capacity(void) { return (size_t)setting("FAKE_GPU_MEMORY", INT64_C
 
 int fake_memory_info(size_t *unused, size_t *total) {
   ENTER(LAUNCH_FAILED);
-  REQUIRE(current_device >= 0);
+  if (current_device < 0)
+    return BAD_DEVICE;
   *total = capacity();
   *unused = *total - (size_t)stats->used[current_device];
   return 0;

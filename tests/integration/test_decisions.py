@@ -19,7 +19,7 @@ for word in sys.argv[1:]:
     for _ in range(times):
         blas.cblas_dgemm(102, 111, 111, n, n, n, one, a, n, a, n, zero, c, n)
         digest.update(c)
-loaded = 'libcuda' in open('/proc/self/maps').read() or 'libfake' in open('/proc/self/maps').read()
+loaded = 'memfd:offblas' in open('/proc/self/maps').read()
 print(json.dumps([digest.hexdigest(), len(os.listdir('/proc/self/task')), loaded]))"""
 LONG_LOOP = ["8x3", "400x150", "8x2"]
 two_cores = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
@@ -65,7 +65,7 @@ small, large = np.ones((52, 52)), np.ones((2000, 2000))
 for _ in range(20000):
     assert small.dot(small)[5, 5] == 52
 def has_started():
-    return any(name in open('/proc/self/maps').read() for name in ('libcuda', 'libfake'))
+    return 'memfd:offblas' in open('/proc/self/maps').read()
 assert not has_started()
 assert any(large.dot(large)[5, 5] == 2000 and has_started() for _ in range(300))"""
     python(script, mode=None, OFFBLAS_REPORT=None)
@@ -86,10 +86,11 @@ def test_a_cache_that_is_shared_damaged_or_unwritable_is_harmless(tmp_path):
         outcome = offblas("info", mode=None, XDG_CACHE_HOME=folder, OFFBLAS_CPU_BLAS=NETLIB)
         assert "dgemm: the GPU wins from" in outcome.stdout
         assert outcome.stderr == ""
-        return outcome.stdout
+        return [line for line in outcome.stdout.splitlines() if "gemm" in line]
 
     with ThreadPoolExecutor(2) as pool:
-        assert len(set(pool.map(wins, [tmp_path] * 2))) == 1
+        first, second = pool.map(wins, [tmp_path] * 2)
+    assert first == second
     files = sorted((tmp_path / "offblas").iterdir())
     for i, path in enumerate(files):
         path.write_bytes([b"", b"\xff" * 24, path.read_bytes()[:20], files[-1].read_bytes()][i % 4])
@@ -100,12 +101,14 @@ def test_a_cache_that_is_shared_damaged_or_unwritable_is_harmless(tmp_path):
 def test_calibrate_measures_again(tmp_path):
     options = {"mode": None, "XDG_CACHE_HOME": tmp_path, "OFFBLAS_CPU_BLAS": NETLIB}
     offblas("info", **options)
-    before = {path.read_bytes() for path in (tmp_path / "offblas").iterdir()}
+    before = list((tmp_path / "offblas").iterdir())
+    for path in before:
+        os.utime(path, (0, 0))
     (tmp_path / "offblas/notes.txt").write_text("mine")
     assert "the GPU wins from" in offblas("calibrate", **options).stdout
-    after = {path.read_bytes() for path in (tmp_path / "offblas").iterdir()}
-    assert b"mine" in after
-    assert len(before & after) <= 1  # which GPU it is
+    assert (tmp_path / "offblas/notes.txt").read_text() == "mine"
+    assert len(before) > 10
+    assert all(path.stat().st_mtime for path in (tmp_path / "offblas").iterdir())
 
 
 @pytest.mark.parametrize(
@@ -214,6 +217,36 @@ a.dot(a)
 library.offblas_report(text, ctypes.c_size_t(len(text)))
 print(text.value.decode())"""
     assert json.loads(python(script, mode=mode, OFFBLAS_REPORT=None).stdout)["cpu_calls"] == 1
+
+
+def test_a_program_that_reads_its_own_report_has_every_small_call_counted():
+    script = """
+import ctypes, threading, numpy as np
+a, text, library = np.ones((9, 9)), ctypes.create_string_buffer(9999), ctypes.CDLL(None)
+library.offblas_keep_figures()
+threads = [threading.Thread(target=lambda: [a.dot(a) for _ in range(5000)]) for _ in range(4)]
+[thread.start() for thread in threads], [thread.join() for thread in threads]
+library.offblas_report(text, ctypes.c_size_t(len(text)))
+print(text.value.decode())"""
+    report = json.loads(python(script, mode=None, OFFBLAS_REPORT=None).stdout)
+    assert (report["cpu_reasons"], report["cpu_bytes"]) == ({"too small": 20000}, 20000 * 2 * 648)
+    assert report["cpu_seconds"] > 0
+
+
+def test_one_input_keeps_the_signs_of_its_vectors_when_the_gpu_starts():
+    script = f"""
+import ctypes, numpy as np
+lapack, n = ctypes.CDLL('{NETLIB.parent.parent}/lapack/liblapack.so.3'), 130
+def vectors(seed):
+    a, work, info = np.random.default_rng(seed).random((n, n)), np.empty(9999), ctypes.c_int()
+    size, length = ctypes.byref(ctypes.c_int(n)), ctypes.byref(ctypes.c_int(9000))
+    lapack.dsyev_(b'V', b'L', size, a.ctypes, size, work[9000:].ctypes, work.ctypes, length, ctypes.byref(info))
+    return a
+first = vectors(0)
+assert any(vectors(seed) is not None and ctypes.CDLL(None).offblas_gpu_calls() for seed in range(1, 99))
+assert (vectors(0) == first).all()"""
+    outcome = python(script, mode=None, LD_LIBRARY_PATH=NETLIB.parent)
+    assert outcome.report["routines"]["dsyev"]["cpu_reasons"]["same input as on the CPU"] == 1
 
 
 def test_a_programs_name_stays_text_in_the_report(tmp_path):

@@ -60,6 +60,9 @@ def test_only_the_named_devices_are_used():
     [
         {"OMPI_COMM_WORLD_LOCAL_RANK": 5, "OMPI_COMM_WORLD_LOCAL_SIZE": 8},
         {"MPI_LOCALRANKID": 5, "MPI_LOCALNRANKS": 8},
+        {"MV2_COMM_WORLD_LOCAL_RANK": 5, "MV2_COMM_WORLD_LOCAL_SIZE": 8},
+        {"PALS_LOCAL_RANKID": 5, "PALS_LOCAL_SIZE": 8},
+        {"FLUX_TASK_LOCAL_ID": 5, "FLUX_JOB_SIZE": 16, "FLUX_JOB_NNODES": 2},
         {"SLURM_LOCALID": 5, "SLURM_STEP_TASKS_PER_NODE": "8(x2),3"},
     ],
 )
@@ -71,6 +74,20 @@ def test_a_rank_takes_its_device_and_its_share(ranks):
     assert outcome.fake["most_device"] <= memory / 4
     threads = re.search(r"(\d+) threads", offblas("info", **options).stdout)[1]
     assert int(threads) <= max(1, os.cpu_count() // 8)
+
+
+@fake_only
+def test_a_rank_that_was_given_its_own_device_has_all_of_it():
+    ranks = {"SLURM_LOCALID": 5, "SLURM_STEP_TASKS_PER_NODE": 8, "ROCR_VISIBLE_DEVICES": 5}
+    outcome = check_rows([{"routine": "dgemm", "n": 1200}], FAKE_GPU_MEMORY=2**25, **ranks)
+    assert 2**23 < outcome.fake["most_device"] <= 2**24
+
+
+@fake_only
+def test_a_device_in_exclusive_mode_is_used_only_when_it_is_named():
+    report = check_rows(SMALL, "--anywhere", FAKE_GPU_EXCLUSIVE=1).report
+    assert (report["gpu_calls"], "exclusive" in report["gpu_problem"]) == (0, True)
+    check_rows(SMALL, FAKE_GPU_EXCLUSIVE=1, OFFBLAS_DEVICES=0)
 
 
 def test_scalapack_with_four_ranks(tmp_path):
@@ -116,23 +133,25 @@ def test_built_in_kernels_load_no_cublas():
     script = """
 import numpy as np
 assert (np.ones((99, 99)) @ np.ones((99, 99)))[3, 3] == 99
-assert 'cublas' not in open('/proc/self/maps').read()"""
+import harness, os
+(server,) = harness.servers_in(os.environ['XDG_RUNTIME_DIR'])
+assert 'cublas' not in open(f'/proc/{server}/maps').read()"""
     assert python(script, OFFBLAS_KERNELS="builtin").report["gpu_calls"] == 1
 
 
 @real_only
 @pytest.mark.parametrize("tool", ["memcheck", "racecheck"])
 def test_compute_sanitizer_finds_nothing(tool):
-    command = ["compute-sanitizer", "--tool", tool, "--error-exitcode", 1, BUILD / "offblas"]
-    command += ["selftest", "--count", 120, "--largest", 200]
-    outcome = run(*command, preload=False, OFFBLAS_KERNELS="builtin")
+    command = f"""compute-sanitizer --tool {tool} --error-exitcode 1 {BUILD}/offblas serve & sleep 1
+        {BUILD}/offblas selftest --count 120 --largest 200 && wait $!"""
+    outcome = run("sh", "-c", command, preload=False, OFFBLAS_KERNELS="builtin")
     assert "120 of 120 calls passed" in outcome.stdout
 
 
 @fake_only
 def test_amd_code_objects_are_built():
     for target in "gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1201":
-        path = BUILD / f"generated/kernels/kernels_{target}_3"
+        path = BUILD / f"generated/kernels/kernels_{target}_level3_3"
         listing = subprocess.check_output(["readelf", "-hsW", path], text=True)
         assert all(word in listing for word in ("AMD GPU", "product.kd", "solve.kd"))
         assert path.read_bytes() in LIBRARY.read_bytes()

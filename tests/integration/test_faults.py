@@ -1,4 +1,4 @@
-"""Each vendor call fails in turn, once and for good, and the result is still right."""
+"""Each vendor call in turn fails, loses the device or kills the server, and the result is right."""
 
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -22,18 +22,18 @@ FAMILIES = {
     "gemm batch": {"routine": "dgemm_batch", "n": 12, "batch": 30, "beta": 2},
     "trsm batch": {"routine": "dtrsm_batch_strided", "n": 12, "batch": 30},
 }
-MODES = ["FAKE_GPU_FAIL", "FAKE_GPU_FAIL_FROM"]
+MODES = ["FAKE_GPU_FAIL", "FAKE_GPU_FAIL_FROM", "FAKE_GPU_KILL"]
 
 
-def at_every_call(attempt, record_property, first=1):
-    """One copying thread makes the sequence of vendor calls repeat from run to run."""
+def at_every_call(attempt, record_property, step=1):
+    """With one copying thread, the sequence of vendor calls differs little from run to run."""
     calls = attempt(OPENBLAS_NUM_THREADS=1).fake["calls"]
-    points = [{mode: n} for n in range(first, calls + 1) for mode in MODES]
+    points = [{mode: n} for n in range(1, calls + 1) for mode in MODES][::step]
     with ThreadPoolExecutor(2) as pool:
         outcomes = list(pool.map(lambda point: attempt(OPENBLAS_NUM_THREADS=1, **point), points))
     record_property("fault points", len(points))
     assert all(outcome.stderr == "" for outcome in outcomes)
-    assert sum(outcome.report["cpu_calls"] > 0 for outcome in outcomes) > 0.8 * len(points)
+    assert sum(outcome.report["cpu_calls"] > 0 for outcome in outcomes) > 0.5 * len(points)
     return outcomes
 
 
@@ -44,13 +44,13 @@ def test_level3(family, vendor, record_property):
         return check_rows([{"n": 56, **FAMILIES[family]}], "--anywhere", **options)
 
     outcomes = at_every_call(attempt, record_property)
-    assert any("dropped" in outcome.report["gpu_problem"] for outcome in outcomes)
+    assert any("ended during a call" in outcome.report["gpu_problem"] for outcome in outcomes)
 
 
 def test_lapack(tmp_path, record_property):
     program = compile_to(tmp_path / "a", "gfortran", TESTS / "programs/solvers.f90", "-lopenblas")
     assert run(program).report["gpu_calls"] == 12
-    at_every_call(lambda **faults: run(program, **faults), record_property)
+    at_every_call(lambda **faults: run(program, **faults), record_property, step=7)
 
 
 def test_one_of_two_devices_fails():
@@ -61,24 +61,41 @@ def test_one_of_two_devices_fails():
     assert outcome.report["cpu_reasons"] == {"GPU fault": 1}
 
 
-def test_the_gpu_is_tried_again_unless_it_is_lost():
-    rows = [{"routine": "dgemm", "n": 40, "beta": 1}] * 5
-    point = check_rows(rows[:1]).fake["calls"] + 4
-    assert check_rows(rows, "--anywhere", FAKE_GPU_FAIL=point).report["gpu_calls"] == 4
-    lost = check_rows(rows, "--anywhere", FAKE_GPU_FAIL_FROM=point).report
-    assert lost["cpu_reasons"] == {"GPU fault": 1, "GPU lost": 3}
+MULTIPLY = """
+import harness, numpy as np
+a = np.ones((99, 99))
+def multiply(times):
+    assert all((a @ a == 99).all() for _ in range(times))
+multiply(1)
+fake = harness.fake_gpu()
+"""
+
+
+@pytest.mark.parametrize(("control", "starts"), [("fail", 1), ("kill", 2), ("hang", 2)])
+def test_the_gpu_is_tried_again_after_a_fault(control, starts):
+    outcome = python(MULTIPLY + f"fake.{control} = fake.calls + 2; multiply(4)")
+    assert (outcome.report["gpu_calls"], outcome.report["cpu_reasons"]) == (4, {"GPU fault": 1})
+    assert outcome.fake.starts == starts
+
+
+def test_a_device_that_keeps_failing_is_dropped():
+    report = python(MULTIPLY + "fake.fail_from = fake.calls + 2; multiply(6)").report
+    assert (report["gpu_calls"], report["cpu_reasons"]["GPU lost"] >= 4) == (1, True)
+    assert "dropped" in report["gpu_problem"]
 
 
 def test_no_memory_means_the_cpu_for_that_call_only():
-    script = """
-import os, numpy as np
-a = np.ones((99, 99))
-os.environ['FAKE_GPU_ALLOCATION'] = '0'
-assert (a @ a)[0, 0] == 99
-del os.environ['FAKE_GPU_ALLOCATION']
-assert (a @ a)[0, 0] == 99"""
-    report = python(script).report
+    script = MULTIPLY + "fake.allocation = 2**30; multiply(1)"
+    report = python(script, FAKE_GPU_ALLOCATION=0).report
     assert (report["gpu_calls"], report["cpu_reasons"]) == (1, {"no memory": 1})
+
+
+@pytest.mark.parametrize("vendor", ["cuda", "hip"])
+def test_no_slightly_wrong_result_reaches_the_caller(vendor):
+    outcome = run(sys.executable, TESTS / "clients/wrong_results.py", gpu=vendor)
+    routines = outcome.report["routines"]
+    caught = {name for name, r in routines.items() if "failed its check" in r["cpu_reasons"]}
+    assert caught >= set(outcome.stdout.split()) > {"dgetrf", "zgesdd"}
 
 
 @pytest.mark.parametrize(

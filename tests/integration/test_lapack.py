@@ -4,22 +4,22 @@ import re
 import sys
 
 import pytest
-from harness import DEBIAN, REAL_GPU, TESTS, fake_only, needs_debian_programs, python, run
+from harness import DEBIAN, LIBRARY, REAL_GPU, TESTS, compile_to, fake_only, needs_debian_programs, python, run
 
 CLIENTS = TESTS / "clients"
 VENDORS = {"cuda": {}, "hip": {"gpu": "hip", "OFFBLAS_BACKEND": "hip"}}
-SHARED = "getrf getrs gesv getri potrf potrs posv potri trtrs trtri geqrf"
+SHARED = "getrf getrs gesv getri potrf potrs posv potri trtrs trtri geqrf gesdd gesvd"
 REAL = f"{SHARED} orgqr ormqr syev syevd syevr sygvd"
 COMPLEX = f"{SHARED} ungqr unmqr heev heevd heevr hegvd"
 REFERENCE = f"{DEBIAN}/lapack:{DEBIAN}/blas"
 
 
-@pytest.mark.parametrize(("vendor", "n"), [("cuda", 9), ("cuda", 140), ("hip", 140)])
+@pytest.mark.parametrize(("vendor", "n"), [("cuda", 9), ("cuda", 300 if REAL_GPU else 70), ("hip", 300 if REAL_GPU else 40)])
 def test_every_routine(vendor, n):
     outcome = run(sys.executable, CLIENTS / "solvers.py", n, **VENDORS[vendor])
     for letter in "sdcz":
         names = (REAL if letter in "sd" else COMPLEX).split()
-        for name in names + (["gesdd", "gesvd"] if vendor == "cuda" else []):
+        for name in names:
             figures = outcome.report["routines"][letter + name]
             assert figures["gpu_calls"] > 0 == figures["cpu_calls"], (name, figures["cpu_reasons"])
     assert outcome.report["gpu_problem"] == ""
@@ -29,8 +29,17 @@ def test_hard_matrices_come_out_as_on_the_cpu():
     script = [sys.executable, CLIENTS / "hard_matrices.py"]
     outcome = run(*script)
     assert outcome.stdout.splitlines() == run(*script, preload=False).stdout.splitlines()
-    assert outcome.offloaded("dgesdd") == 3
-    assert outcome.report["cpu_reasons"]["unsuited to the GPU"] > 20
+    assert outcome.offloaded("dgesdd") == 9
+    reasons = outcome.report["cpu_reasons"]
+    assert min(reasons["singular or indefinite"], reasons["Inf, NaN or extreme scale"]) > 5
+
+
+@pytest.mark.parametrize("vendor", VENDORS)
+def test_seeded_hard_cases(vendor):
+    cases = (0, 120, 30, 600) if REAL_GPU else (0, 80, 8, 70) if vendor == "cuda" else (80, 40, 8, 40)
+    outcome = run(sys.executable, CLIENTS / "hard_cases.py", *cases, **VENDORS[vendor])
+    for name, figures in outcome.report["routines"].items():
+        assert name[1:] in ("getrf", "potrf") or figures["gpu_calls"] > 0 == figures["cpu_calls"], name
 
 
 @pytest.mark.parametrize(("dtype", "routine"), [("f", "sgesdd"), ("F", "cgesdd")])
@@ -47,7 +56,7 @@ assert np.abs(sl.svdvals(a) - values).max() < 2e-7
 a[:, 7] = 0
 assert sl.svdvals(a)[-1] < 2e-7"""
     figures = python(script).report["routines"][routine]
-    assert (figures["gpu_calls"], figures["cpu_reasons"]) == (3, {"unsuited to the GPU": 1})
+    assert (figures["gpu_calls"], figures["cpu_reasons"]) == (4, {})
 
 
 def test_r():
@@ -86,16 +95,27 @@ def test_without_the_solver_library_lapack_stays_on_the_cpu():
     assert outcome.report["cpu_reasons"] == {"no solver library": 1}
 
 
-def test_strided_copies_are_exact():
-    """With four cores or more, these transposes are shared among our threads."""
+def test_strided_copies_are_exact(tmp_path):
+    """These transposes are shared among four threads, which the process is made to believe it has."""
+    cores = compile_to(tmp_path / "cores", "gcc", "-shared", "-fPIC", TESTS / "programs/four_cores.c")
     script = """
-import numpy as np
+import glob, numpy as np
 for dtype in 'dD':
     g = np.random.rand(2000, 2000).astype(dtype)
     a = g + g.T + 4000 * np.eye(2000)
     first, second = np.linalg.cholesky(a), np.linalg.cholesky(a)
-    assert np.allclose(first @ (first.T @ g[0]), a @ g[0]) and (first == second).all()"""
-    assert python(script).offloaded("zpotrf") == 2
+    assert np.allclose(first @ (first.T @ g[0]), a @ g[0]) and (first == second).all()
+assert len(glob.glob('/proc/self/task/*')) >= 4"""
+    outcome = python(script, LD_PRELOAD=f"{cores} {LIBRARY}", OPENBLAS_NUM_THREADS=4)
+    assert outcome.offloaded("zpotrf") == 2
+
+
+def test_a_very_tall_qr():
+    script = """
+import numpy as np
+a = np.random.rand(200000, 3)
+assert np.allclose(np.einsum('ik,kj', *np.linalg.qr(a)), a)"""
+    assert python(script).offloaded("dgeqrf") == 1
 
 
 def netlib_cases(letter, suite, every_path):

@@ -51,7 +51,7 @@ def test_the_cpu_serves_what_its_blas_lacks(provider):
 def test_the_oracle_notices_lost_precision_and_a_call_left_on_the_cpu():
     rows = "routine,n\nsgemm,300\n"
     arguments = ["selftest", "--workload", "/dev/stdin"]
-    coarse = offblas(*arguments, stdin=rows, check=False, FAKE_GPU_COARSE=1)
+    coarse = offblas(*arguments, stdin=rows, check=False, FAKE_GPU_WRONG=1)
     assert (coarse.status, "the result is wrong" in coarse.stdout) == (1, True)
     absent = offblas(*arguments, stdin=rows, check=False, gpu=None)
     assert (absent.status, "not offloaded" in absent.stdout) == (1, True)
@@ -110,7 +110,7 @@ def test_a_shared_input_crosses_once():
 def test_memory_is_pooled_and_bounded():
     large = {"routine": "dgemm", "m": 15000, "n": 15000, "k": 2}
     assert check_rows([large]).fake["most_pinned"] <= 256 * MIB
-    assert check_rows([{"routine": "dgemm", "n": 300}] * 20).fake["allocations"] == 3
+    assert check_rows([{"routine": "dgemm", "n": 300}] * 20).fake["allocations"] == 2
 
 
 @fake_only

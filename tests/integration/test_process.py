@@ -89,10 +89,10 @@ def test_fork_before_during_and_after_start_up(life, tmp_path, provider):
     outcome = live(
         life, "forks", FAKE_GPU_START_MS=300, OFFBLAS_REPORT=path, OFFBLAS_CPU_BLAS=provider
     )
-    assert outcome.stdout == "1" + "0" * (len(outcome.stdout) - 1)
+    assert set(outcome.stdout) == {"1"}
     children = [json.loads(other.read_text()) for other in tmp_path.glob("report.json.*")]
     assert len(children) == len(outcome.stdout) > 5
-    assert sum(child["cpu_reasons"] == {"forked": 1} for child in children) == len(children) - 1
+    assert all((child["gpu_calls"], child["cpu_calls"]) == (1, 0) for child in children)
     assert json.loads(path.read_text())["cpu_calls"] == 0
 
 
@@ -104,7 +104,7 @@ def test_exit_during_start_up_or_a_call(life, milliseconds):
 
 def test_calls_from_a_constructor_and_an_exit_handler(life):
     report = live(life, "edges").report
-    assert (report["gpu_calls"], report["cpu_reasons"]) == (2, {"exiting": 1})
+    assert (report["gpu_calls"], report["cpu_reasons"]) == (3, {})
 
 
 def test_exec(life):
@@ -119,16 +119,22 @@ def test_resources_stay_flat(life):
     calls = 100000 if REAL_GPU else 10000
     outcome = live(life, "endurance", calls)
     early, late = ([int(word) for word in line.split()] for line in outcome.stdout.splitlines())
-    print("resident KiB, descriptors, threads, free device bytes:", early, late)
+    print("resident KiB, descriptors, threads:", early, late)
     assert outcome.report["gpu_calls"] == calls
     assert late[0] - early[0] < 1024
     assert late[1:] == early[1:]
 
 
 @fake_only
-def test_device_memory_is_given_back_when_idle(life):
-    assert live(life, "once").fake["device_at_exit"] > 0
-    assert live(life, "idle").fake["device_at_exit"] == 0
+def test_device_memory_is_given_back_when_idle():
+    script = """
+import harness, numpy as np
+a = np.ones((99, 99))
+for _ in range(2):
+    assert (a @ a)[5, 5] == 99
+    fake = harness.fake_gpu()
+    assert fake.used[0] > 0 and harness.eventually(lambda: not fake.used[0])"""
+    assert python(script).report["gpu_calls"] == 2
 
 
 @fake_only
@@ -141,6 +147,7 @@ def test_host_built_with_asan(tmp_path):
 def test_python_multiprocessing_and_ctrl_c():
     script = """
 import multiprocessing, os, signal, threading, numpy as np
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
 a = np.ones((300, 300))
 def square(_):
     return (a @ a)[0, 0]
@@ -164,23 +171,61 @@ def test_r_mclapply():
     assert run("Rscript", "-e", script).offloaded("dgemm") == 1
 
 
-@fake_only
-@pytest.mark.parametrize("vendor", ["cuda", "hip"])
-def test_the_threads_current_device_is_kept(vendor):
+def test_the_program_is_left_as_it_was():
+    """No vendor's library, no child, no threads at a fork, and its address space."""
     script = """
-import ctypes, sys, numpy as np
-a, found = np.ones((99, 99)), ctypes.c_void_p()
-a @ a
-if sys.argv[1] == 'hip':
-    hip = ctypes.CDLL('libamdhip64.so.7')
-    hip.hipSetDevice(1), a @ a, hip.hipGetDevice(ctypes.byref(found))
-    assert found.value == 1
-else:
-    cuda, mine = ctypes.CDLL('libcuda.so.1'), ctypes.c_void_p()
-    cuda.cuDevicePrimaryCtxRetain(ctypes.byref(mine), 1), cuda.cuCtxPushCurrent_v2(mine)
-    a @ a, cuda.cuCtxPopCurrent_v2(ctypes.byref(found))
-    assert found.value == mine.value"""
-    assert python(script, vendor, gpu=vendor, FAKE_GPU_DEVICES=2).report["gpu_calls"] == 2
+import os, resource, signal, warnings, numpy as np
+warnings.simplefilter('error')
+signal.signal(signal.SIGCHLD, lambda *_: print('SIGCHLD'))
+def reserved():
+    return int(open('/proc/self/statm').read().split()[0]) * resource.getpagesize()
+a, before = np.ones((900, 900)), reserved()
+assert (a @ a)[5, 5] == 900 and np.linalg.inv(2 * np.eye(99))[5, 5] == 0.5
+assert reserved() - before < 2**30
+assert not any(name in open('/proc/self/maps').read() for name in ('libcuda', 'libfake', 'libcublas'))
+try:
+    print(os.waitpid(-1, os.WNOHANG))
+except ChildProcessError:
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+if not os.fork():
+    os._exit(0)
+assert len(os.listdir('/proc/self/task')) == 1"""
+    outcome = python(script)
+    assert (outcome.stdout, outcome.report["gpu_calls"]) == ("", 2)
+
+
+def test_main_may_end_with_pthread_exit(life):
+    assert live(life, "pthread_exit", OFFBLAS_CPU_BLAS=NETLIB).report["gpu_calls"] == 3
+
+
+def test_a_program_that_closes_and_reuses_our_descriptors():
+    script = """
+import os, numpy as np
+a = np.ones((99, 99))
+for _ in range(3):
+    assert (a @ a)[5, 5] == 99
+    os.closerange(3, 99)
+    pipes = [os.pipe2(os.O_NONBLOCK) for _ in range(5)]
+    assert (a @ a)[5, 5] == 99
+    for out, into in pipes:
+        assert (os.write(into, b'x'), os.read(out, 99)) == (1, b'x')"""
+    assert python(script).report["gpu_calls"] == 6
+
+
+@real_only
+def test_a_forked_worker_can_use_cuda_and_hide_it():
+    script = """
+import multiprocessing, os, numpy as np
+assert (np.ones((999, 999)) @ np.ones((999, 999)))[5, 5] == 999
+def work(_):
+    import cupy
+    return cupy.ones(5).sum().item()
+with multiprocessing.get_context('fork').Pool(1) as pool:
+    assert pool.map(work, [0]) == [5]
+os.environ['CUDA_VISIBLE_DEVICES'] = ''
+import ctypes
+assert ctypes.CDLL('libcuda.so.1').cuInit(0) == 100"""
+    assert python(script).report["gpu_calls"] == 1
 
 
 @real_only

@@ -131,7 +131,7 @@ static long entries_in(const char *path) {
   return count;
 }
 
-/* Prints resident KiB, descriptors, threads and free device bytes, early and at the end. */
+/* Prints resident KiB, descriptors and threads, early and at the end. */
 static void endurance(long calls) {
   for (long i = 1; i <= calls; i++) {
     memset(c, 0, sizeof(double));
@@ -142,14 +142,7 @@ static void endurance(long calls) {
     char text[64] = "";
     FILE *file = fopen("/proc/self/statm", "r");
     require(file && fgets(text, sizeof text, file) && !fclose(file));
-    void *driver = dlopen("libcuda.so.1", RTLD_LAZY), *context;
-    size_t unused = 0, total;
-    require(!((int (*)(void **, int))dlsym(driver, "cuDevicePrimaryCtxRetain"))(&context, 0) &&
-            !((int (*)(void *))dlsym(driver, "cuCtxPushCurrent_v2"))(context) &&
-            !((int (*)(size_t *, size_t *))dlsym(driver, "cuMemGetInfo_v2"))(&unused, &total) &&
-            !((int (*)(void **))dlsym(driver, "cuCtxPopCurrent_v2"))(&context));
-    printf("%ld %ld %ld %zu\n", 4 * strtol(strchr(text, ' '), NULL, 10),
-           entries_in("/proc/self/fd"), entries_in("/proc/self/task"), unused);
+    printf("%ld %ld %ld\n", 4 * strtol(strchr(text, ' '), NULL, 10), entries_in("/proc/self/fd"), entries_in("/proc/self/task"));
   }
 }
 
@@ -178,14 +171,15 @@ int main(int count, char **arguments) {
     signals();
   else if (!strcmp(scenario, "endurance"))
     endurance(number);
-  else if (!strcmp(scenario, "exit")) {
+  else if (!strcmp(scenario, "pthread_exit")) {
+    spawn(thrice, NULL);
+    pthread_exit(NULL);
+  } else if (!strcmp(scenario, "exit")) {
     pthread_detach(spawn(until_stopped, NULL));
     usleep((useconds_t)number * 1000);
   } else
     multiply_once();
   if (!strcmp(scenario, "exec"))
     execl(arguments[0], arguments[0], NULL);
-  if (!strcmp(scenario, "idle"))
-    sleep(3);
   return 0;
 }
