@@ -142,7 +142,9 @@ def run(*command, check=True, stdin="", cwd=None, **options):
         assert eventually(lambda: not servers_in(folder))
         fake = read_fake(folder)
         assert not check or done.returncode == 0, f"{done.returncode}\n{done.stdout}{done.stderr}"
-        return Outcome(done.returncode, done.stdout, done.stderr, read_json(folder / "report.json"), fake)
+        return Outcome(
+            done.returncode, done.stdout, done.stderr, read_json(folder / "report.json"), fake
+        )
 
 
 def python(script, *arguments, launcher=(), **options):

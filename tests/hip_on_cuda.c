@@ -42,10 +42,13 @@ EXPORT hipModuleLoadData(void **module, const Elf64_Ehdr *code) {
   char *path, *ptx = NULL;
   Dl_info self;
   dladdr((void *)call, &self);
-  if (asprintf(&path, "%.*s/../../generated/kernels/kernels_sm_90_%s", (int)(strrchr(self.dli_fname, '/') - self.dli_fname), self.dli_fname, name) < 0)
+  if (asprintf(&path, "%.*s/../../generated/kernels/kernels_sm_90_%s",
+               (int)(strrchr(self.dli_fname, '/') - self.dli_fname), self.dli_fname, name) < 0)
     return 1;
   FILE *file = fopen(path, "re");
-  const int status = file && getdelim(&ptx, &(size_t){0}, 0, file) > 0 ? CALL(cuModuleLoadData, (W)module, (W)ptx) : 1;
+  const int status = file && getdelim(&ptx, &(size_t){0}, 0, file) > 0
+                         ? CALL(cuModuleLoadData, (W)module, (W)ptx)
+                         : 1;
   if (file)
     fclose(file);
   free(ptx);
@@ -134,7 +137,7 @@ static int solve(const char *name, int flags, int shared, int queried, const cha
   snprintf(query_name, sizeof query_name, "%s_bufferSize", name);
   query.words[queried + 1] = (W)&length;
   if (call(query_name, query) || (h->work && CALL(cuMemFree_v2, h->work)) ||
-                  CALL(cuMemAlloc_v2, (W)&h->work, 16 * (W)length + 16))
+      CALL(cuMemAlloc_v2, (W)&h->work, 16 * (W)length + 16))
     return 6;
   for (W *word = run.words + shared + 1; *tail; tail++)
     *word++ = *tail == 'w'   ? h->work
@@ -151,14 +154,14 @@ static int solve(const char *name, int flags, int shared, int queried, const cha
     return solve("cusolverDn" #P #name, __VA_ARGS__, ARGUMENTS);                                   \
   }
 
-#define ROUTINES(p, P)                                                 \
+#define ROUTINES(p, P)                                                                             \
   BLAS(p, P, gemm, gemm_v2, 2)                                                                     \
   BLAS(p, P, gemm_strided_batched, gemmStridedBatched, 2)                                          \
   BLAS(p, P, symm, symm_v2, 2)                                                                     \
   BLAS(p, P, trmm, trmm_v2, 4)                                                                     \
   BLAS(p, P, trsm, trsm_v2, 4)                                                                     \
   SOLVER(p, P, getrf, 0, 4, 4, "w01")                                                              \
-  SOLVER(p, P, potrf, 1, 4, 4, "wl0") \
+  SOLVER(p, P, potrf, 1, 4, 4, "wl0")                                                              \
   SOLVER(p, P, geqrf, 0, 5, 4, "wli")
 
 ROUTINES(s, S)

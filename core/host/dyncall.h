@@ -7,7 +7,6 @@
 
 #include <stdint.h>
 
-
 enum { DYNCALL_WORDS = 32 };
 
 /* The values of CBLAS's enums. */
@@ -26,7 +25,8 @@ typedef struct {
 } dyncall_arguments;
 
 #define DYNCALL_FOUR(w) (w)[0], (w)[1], (w)[2], (w)[3]
-#define DYNCALL_SIXTEEN(w) DYNCALL_FOUR(w), DYNCALL_FOUR(w + 4), DYNCALL_FOUR(w + 8), DYNCALL_FOUR(w + 12)
+#define DYNCALL_SIXTEEN(w)                                                                         \
+  DYNCALL_FOUR(w), DYNCALL_FOUR(w + 4), DYNCALL_FOUR(w + 8), DYNCALL_FOUR(w + 12)
 
 static inline int32_t dyncall(void *function, const dyncall_arguments *a) {
   return ((int32_t (*)(double, ...))function)(a->floats[0], a->floats[1], DYNCALL_SIXTEEN(a->words),

@@ -73,7 +73,8 @@ static int64_t cores_allowed(const char *folder) {
 }
 
 static void read_cores(void *cores) {
-  *(int *)cores = (int)min64(sysconf(_SC_NPROCESSORS_ONLN), least_over_groups("cpu", cores_allowed));
+  *(int *)cores =
+      (int)min64(sysconf(_SC_NPROCESSORS_ONLN), least_over_groups("cpu", cores_allowed));
 }
 
 int limits_cores(void) {
@@ -100,7 +101,8 @@ static int64_t bytes_allowed(const char *folder) {
 
 static void read_free_memory(void *bytes) {
   const int64_t available = KIB(read_numbers("/proc", "meminfo", "MemAvailable:", NULL));
-  *(int64_t *)bytes = min64(available ? available : INT64_MAX, least_over_groups("memory", bytes_allowed));
+  *(int64_t *)bytes =
+      min64(available ? available : INT64_MAX, least_over_groups("memory", bytes_allowed));
 }
 
 /* Other threads and processes allocate meanwhile, so only half of what is free is ever taken. */

@@ -30,9 +30,9 @@ typedef struct {
   int64_t batch;
   lapack_operands in, out;
   transpose trans;
-  bool right;           /* side */
-  int itype;            /* of a generalised eigenproblem: 1, 2 or 3 */
-  bool is_tiny_exact;   /* whether even tiny singular values should have all their digits */
+  bool right;         /* side */
+  int itype;          /* of a generalised eigenproblem: 1, 2 or 3 */
+  bool is_tiny_exact; /* whether even tiny singular values should have all their digits */
 } lapack_op;
 
 /* The work in one member of a batch, with complex arithmetic counted as real. */
@@ -50,7 +50,8 @@ typedef struct {
 
 typedef struct lapack_job lapack_job;
 
-/* All that the library knows of a routine. Each is defined beside its mathematics, in gpu/lapack. */
+/* All that the library knows of a routine. Each is defined beside its mathematics, in gpu/lapack.
+ */
 struct lapack_routine {
   /* Computes the outputs, and says what must hold of them for the job to be committed. */
   void (*run)(lapack_job *job, const lapack_op *op);

@@ -22,7 +22,7 @@ typedef struct {
   int64_t rows, cols; /* as stored, before `trans` */
   int64_t ld, stride; /* in elements; stride 0 shares one matrix among the batch */
   uint8_t size;       /* bytes in an element */
-  uint8_t type;      /* an `element_type`. Level 3 leaves it out, and goes by its op's precision */
+  uint8_t type;       /* an `element_type`. Level 3 leaves it out, and goes by its op's precision */
   uint8_t trans;      /* a `transpose` */
   uint8_t shape;      /* a `shape`; any but SHAPE_FULL references one triangle only */
   uint8_t upper, unit; /* 0 or 1 */
@@ -56,8 +56,12 @@ static inline scalar scalar_of(precision p, double complex x) {
 
 /* A full, column-major matrix. */
 static inline view view_of(void *data, int64_t rows, int64_t cols, int64_t ld, element_type type) {
-  return (view){.data = data, .rows = rows, .cols = cols, .ld = ld,
-                .size = (uint8_t)type_size(type), .type = (uint8_t)type};
+  return (view){.data = data,
+                .rows = rows,
+                .cols = cols,
+                .ld = ld,
+                .size = (uint8_t)type_size(type),
+                .type = (uint8_t)type};
 }
 
 /* The dimensions of the matrix that a view stands for. */
@@ -127,5 +131,6 @@ static inline bool view_is_shared(const view *v) { return !v->list && !v->stride
 static inline double view_bytes(const view *v, int64_t batch) {
   const double order = (double)min64(v->rows, v->cols);
   const double unstored = v->shape == SHAPE_FULL ? 0 : order * (order - 1) / 2;
-  return ((double)v->rows * (double)v->cols - unstored) * v->size * (double)(view_is_shared(v) ? 1 : batch);
+  return ((double)v->rows * (double)v->cols - unstored) * v->size *
+         (double)(view_is_shared(v) ? 1 : batch);
 }

@@ -68,6 +68,5 @@ plan plan_with_blocks(const blas_op *o, blocks block);
 /* The most shares that the plan can be cut into. */
 int64_t plan_most_shares(const plan *p);
 
-
 /* Yields the next step, or false at the end. */
 bool plan_next(const plan *p, plan_cursor *at, step *out);

@@ -2,8 +2,8 @@
  * its integers, and what a GPU left undone. */
 #pragma once
 
-#include "fallback/cpu/call_blas.h"
 #include "core/ops/plan.h"
+#include "fallback/cpu/call_blas.h"
 
 /* Set while this thread is inside a provider or the GPU for us. A call that then re-enters, as from
  * Netlib's cblas_dgemm to dgemm_, is forwarded and not counted. */

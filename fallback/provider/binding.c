@@ -23,8 +23,10 @@ static provider *provider_through(void *handle, int first, const char *routine) 
     char name[PROVIDER_NAME];
     object o;
     provider_spell(name, spelled, routine);
-    void *address = spellings[spelled].convention == CONVENTION_OFFBLAS ? NULL : dlsym(handle, name);
-    if (address && object_defining(&o, name, address) && !copies_include(&o) && provider_is_recognisable(&o, spelled))
+    void *address =
+        spellings[spelled].convention == CONVENTION_OFFBLAS ? NULL : dlsym(handle, name);
+    if (address && object_defining(&o, name, address) && !copies_include(&o) &&
+        provider_is_recognisable(&o, spelled))
       return provider_open(&o, spelled);
   }
   return NULL;
@@ -39,7 +41,8 @@ static bool try_handle(search *s, void *handle) {
   /* The program did not choose this provider's gemmt or batches, and ours are sounder: OpenBLAS
    * 0.3.26's gemmt and 0.3.30's gemm_batch give wrong results or crash. */
   const bool is_ours = strstr(s->routine, "gemmt") || strstr(s->routine, "batch");
-  const bool agrees = p && (!s->bits || provider_bits(p) == s->bits || spellings[s->symbol->spelling].suggests_64);
+  const bool agrees =
+      p && (!s->bits || provider_bits(p) == s->bits || spellings[s->symbol->spelling].suggests_64);
   void *real = agrees && !is_ours ? provider_equivalent(p, s->symbol->spelling, s->routine) : NULL;
   if (!real && !(p && s->is_composed))
     return false;
@@ -62,7 +65,8 @@ static bool try_setting(search *s, const char *cpu_blas) {
 static binding seek(const symbol *wanted, bool is_composed, const char *cpu_blas) {
   search s = {wanted, .is_composed = is_composed};
   provider_unspell(s.routine, wanted);
-  bool is_over = try_handle(&s, RTLD_NEXT) || try_handle(&s, RTLD_DEFAULT) || (cpu_blas && try_setting(&s, cpu_blas));
+  bool is_over = try_handle(&s, RTLD_NEXT) || try_handle(&s, RTLD_DEFAULT) ||
+                 (cpu_blas && try_setting(&s, cpu_blas));
   for (const char *const *file = system_libraries; *file && !is_over; file++) {
     void *library = dlopen(*file, RTLD_NOW | RTLD_LOCAL);
     is_over = library && try_handle(&s, library);
@@ -74,8 +78,9 @@ static binding seek(const symbol *wanted, bool is_composed, const char *cpu_blas
 static binding resolve_export(const symbol *s, bool is_composed, const char *cpu_blas) {
   void *next = dlsym(RTLD_NEXT, s->name);
   const binding *wrapped = binding_at(next);
-  binding found = !next ? seek(s, is_composed, cpu_blas)
-                  : wrapped ? (binding){.real = wrapped->real, .provider = wrapped->provider} : (binding){.real = next};
+  binding found = !next     ? seek(s, is_composed, cpu_blas)
+                  : wrapped ? (binding){.real = wrapped->real, .provider = wrapped->provider}
+                            : (binding){.real = next};
   if (found.real && copies_own(found.real))
     found.provider = NULL;
   dlerror(); /* our failed lookups are not the program's */
@@ -83,7 +88,8 @@ static binding resolve_export(const symbol *s, bool is_composed, const char *cpu
 }
 
 void binding_resolve(binding *b, bool is_composed, const char *cpu_blas) {
-  /* Threads may race to here. They find the same, and none holds a lock while it calls the loader. */
+  /* Threads may race to here. They find the same, and none holds a lock while it calls the loader.
+   */
   const symbol *s = binding_symbol(b);
   binding found = {0};
   if (binding_is_export(b))

@@ -16,5 +16,6 @@ static int find_first(struct dl_phdr_info *info, size_t size, void *first) {
 
 bool copies_has_earlier(void) {
   object first;
-  return dl_iterate_phdr(find_first, &first) && !object_contains(&first, (void *)copies_has_earlier);
+  return dl_iterate_phdr(find_first, &first) &&
+         !object_contains(&first, (void *)copies_has_earlier);
 }

@@ -59,9 +59,10 @@ typedef struct {
 static int try_object(struct dl_phdr_info *info, size_t size, void *data) {
   (void)size;
   const object_search *s = data;
-  return object_read(s->found, info) && (!s->name     ? object_contains(s->found, s->address)
-                                         : s->address ? object_lookup(s->found, s->name, false) == s->address
-                                                      : !strcmp(object_soname(s->found), s->name));
+  return object_read(s->found, info) &&
+         (!s->name     ? object_contains(s->found, s->address)
+          : s->address ? object_lookup(s->found, s->name, false) == s->address
+                       : !strcmp(object_soname(s->found), s->name));
 }
 
 bool object_containing(object *o, const void *address) {
@@ -159,8 +160,7 @@ void object_each_slot(const object *o, void visit(void **, const char *, void *)
   for (int t = 0; t < 2; t++)
     for (size_t i = tables[t].skipped; i < tables[t].bytes / sizeof(Elf64_Rela); i++) {
       const Elf64_Rela *r = &tables[t].table[i];
-      if (arch_relocation_is_address(ELF64_R_TYPE(r->r_info)) &&
-          r->r_offset % sizeof(void *) == 0)
+      if (arch_relocation_is_address(ELF64_R_TYPE(r->r_info)) && r->r_offset % sizeof(void *) == 0)
         visit((void **)(o->base + r->r_offset),
               o->strings + o->symbols[ELF64_R_SYM(r->r_info)].st_name, data);
     }

@@ -85,7 +85,8 @@ void *provider_function(const provider *p, const char *routine) {
  * Fortran's only where it is an alias of the one with an underscore, as in MKL. */
 static bool is_alias(const object *o, int spelled, const char *routine) {
   const spelling *s = &spellings[spelled];
-  if (s->convention != CONVENTION_FORTRAN || (*s->suffix && s->suffix[strlen(s->suffix) - 1] == '_'))
+  if (s->convention != CONVENTION_FORTRAN ||
+      (*s->suffix && s->suffix[strlen(s->suffix) - 1] == '_'))
     return true;
   char name[PROVIDER_NAME];
   stpcpy(stpcpy(stpcpy(name, routine), s->suffix), "_");
@@ -103,7 +104,8 @@ bool provider_is_recognisable(const object *o, int spelled) {
       routines += is_alias(o, spelled, routine);
     }
   return routines == FEWEST_ROUTINES &&
-         (spellings[spelled].suggests_64 || spelled_function(o, spelled, "isamax") || spelled_function(o, spelled, "ilaver"));
+         (spellings[spelled].suggests_64 || spelled_function(o, spelled, "isamax") ||
+          spelled_function(o, spelled, "ilaver"));
 }
 
 /* The index, from 1, that isamax gives for {1, 2, 1} and that count. */

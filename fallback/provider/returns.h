@@ -14,5 +14,7 @@ typedef enum {
 /* Tries the provider's function for that symbol, if it is one that may differ. */
 return_style returns_probe(const provider *p, const symbol *s, void *function);
 
-/* Calls such a function, which has at most six arguments, and puts its result where gfortran would. */
-void returns_convert(return_style style, void *function, const uint64_t words[6], scalar registers[2]);
+/* Calls such a function, which has at most six arguments, and puts its result where gfortran would.
+ */
+void returns_convert(return_style style, void *function, const uint64_t words[6],
+                     scalar registers[2]);

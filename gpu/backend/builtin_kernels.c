@@ -3,7 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
-_Static_assert((int)KERNEL_TRIANGULAR == (int)SHAPE_TRIANGULAR && (int)KERNEL_INT64 == (int)TYPE_INT64,
+_Static_assert((int)KERNEL_TRIANGULAR == (int)SHAPE_TRIANGULAR &&
+                   (int)KERNEL_INT64 == (int)TYPE_INT64,
                "shapes and types are passed as they are");
 
 /* kernels.cmake writes the table, which ends in nulls. */

@@ -40,7 +40,8 @@ static int attach(int ordinal, int device, void **context, char architecture[ARC
 
 static int select_context(void *context) { return set_context(context); }
 
-static int copy_runs(char *device, char *host, size_t pitch, size_t width, size_t height, bool up, void *stream) {
+static int copy_runs(char *device, char *host, size_t pitch, size_t width, size_t height, bool up,
+                     void *stream) {
   const cuda_copy_side on_host = {.type = CUDA_HOST_MEMORY, .host = host, .pitch = pitch};
   const cuda_copy_side on_device = {.type = CUDA_DEVICE_MEMORY, .device = device, .pitch = pitch};
   return copy_2d(&(cuda_copy_2d){up ? on_host : on_device, up ? on_device : on_host, width, height},
@@ -49,8 +50,7 @@ static int copy_runs(char *device, char *host, size_t pitch, size_t width, size_
 
 static bool configure_blas(void *library, void *handle) {
   int (*set_math)(void *, int) = dlsym(library, "cublasSetMathMode");
-  return set_math &&
-         !set_math(handle, CUDA_BLAS_DEFAULT);
+  return set_math && !set_math(handle, CUDA_BLAS_DEFAULT);
 }
 
 const vendor vendor_cuda = {

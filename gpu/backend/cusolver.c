@@ -16,18 +16,18 @@ static struct {
 static bool bind(void *library) {
   for (precision p = 0; p < PRECISIONS; p++)
     if (loader_bind_precision(
-            library, "SDCZ"[p],
-            (wanted_symbol[]){{"cusolverDn%cgetrf_bufferSize", &routines[p].queries[FACTOR_GETRF]},
-                              {"cusolverDn%cpotrf_bufferSize", &routines[p].queries[FACTOR_POTRF]},
-                              {"cusolverDn%cgeqrf_bufferSize", &routines[p].queries[FACTOR_GEQRF]},
-                              {"cusolverDn%cgetrf", &routines[p].getrf},
-                              {"cusolverDn%cpotrf", &routines[p].potrf},
-                              {"cusolverDn%cgeqrf", &routines[p].geqrf},
-                              {0}}))
+            library, "SDCZ" [p], (wanted_symbol[]) {
+              {"cusolverDn%cgetrf_bufferSize", &routines[p].queries[FACTOR_GETRF]},
+                  {"cusolverDn%cpotrf_bufferSize", &routines[p].queries[FACTOR_POTRF]},
+                  {"cusolverDn%cgeqrf_bufferSize", &routines[p].queries[FACTOR_GEQRF]},
+                  {"cusolverDn%cgetrf", &routines[p].getrf},
+                  {"cusolverDn%cpotrf", &routines[p].potrf},
+                  {"cusolverDn%cgeqrf", &routines[p].geqrf}, {0}
+            }))
       return false;
-  return !loader_bind(library, (wanted_symbol[]){{"cusolverDnCreate", &create},
-                                                 {"cusolverDnSetStream", &set_stream},
-                                                 {0}});
+  return !loader_bind(
+      library,
+      (wanted_symbol[]){{"cusolverDnCreate", &create}, {"cusolverDnSetStream", &set_stream}, {0}});
 }
 
 static bool attach(device *d) {
@@ -45,10 +45,13 @@ static int query(void *handle, factor_call *c) {
 
 static int factor(void *handle, const factor_call *c) {
   if (c->routine == FACTOR_GETRF)
-    return routines[c->precision].getrf(handle, c->m, c->n, c->a, c->lda, c->work, c->ipiv, c->info);
+    return routines[c->precision].getrf(handle, c->m, c->n, c->a, c->lda, c->work, c->ipiv,
+                                        c->info);
   if (c->routine == FACTOR_POTRF)
-    return routines[c->precision].potrf(handle, c->uplo, c->n, c->a, c->lda, c->work, c->work_length, c->info);
-  return routines[c->precision].geqrf(handle, c->m, c->n, c->a, c->lda, c->tau, c->work, c->work_length, c->info);
+    return routines[c->precision].potrf(handle, c->uplo, c->n, c->a, c->lda, c->work,
+                                        c->work_length, c->info);
+  return routines[c->precision].geqrf(handle, c->m, c->n, c->a, c->lda, c->tau, c->work,
+                                      c->work_length, c->info);
 }
 
 const vendor_solver solver_cuda = {.files = (const char *const[]){CUDA_SOLVER_FILES, NULL},

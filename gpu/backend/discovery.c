@@ -57,7 +57,8 @@ static int start_runtime(const vendor *v) {
 }
 
 static void start_once(const gpu_settings *settings) {
-  static const vendor *const vendors[] = {[BACKEND_CUDA] = &vendor_cuda, [BACKEND_HIP] = &vendor_hip};
+  static const vendor *const vendors[] = {
+      [BACKEND_CUDA] = &vendor_cuda, [BACKEND_HIP] = &vendor_hip};
   static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
   static bool is_tried;
   pthread_mutex_lock(&lock);
@@ -68,7 +69,8 @@ static void start_once(const gpu_settings *settings) {
   if (found.present && !is_tried) {
     found.problem[0] = 0; /* that the other vendor is absent */
     /* The libraries load while the context is being made. */
-    if (settings->kernels != KERNELS_BUILTIN && !pthread_create(&loader, NULL, load_libraries, NULL))
+    if (settings->kernels != KERNELS_BUILTIN &&
+        !pthread_create(&loader, NULL, load_libraries, NULL))
       pthread_detach(loader);
   }
   is_tried = true;
@@ -116,15 +118,18 @@ device_choice discovery_choose(const gpu_settings *settings, char problem[PROTOC
   return c;
 }
 
-bool discovery_choose_engines(device *d, const gpu_settings *settings, char problem[PROTOCOL_TEXT]) {
-  const bool wants_blas = settings->kernels != KERNELS_BUILTIN, has_kernels = builtin_suits(d->card);
+bool discovery_choose_engines(device *d, const gpu_settings *settings,
+                              char problem[PROTOCOL_TEXT]) {
+  const bool wants_blas = settings->kernels != KERNELS_BUILTIN,
+             has_kernels = builtin_suits(d->card);
   const char *missing = wants_blas ? vendor_blas_load(found.vendor, found.runtime) : NULL;
   d->has_blas = false;
   d->prefers_builtin = has_kernels && settings->kernels != KERNELS_VENDOR;
   if (missing)
     discovery_add_problem(problem, "%s was not found", missing);
   else if (wants_blas && !vendor_blas_suits(d->card))
-    discovery_add_problem(problem, "the vendor's BLAS has no kernels for %s", d->card->architecture);
+    discovery_add_problem(problem, "the vendor's BLAS has no kernels for %s",
+                          d->card->architecture);
   else if (wants_blas) {
     d->has_blas = vendor_blas_handle(d, STREAM_COMPUTE) != NULL;
     if (!d->has_blas && d->prefers_builtin) { /* as when it is newer than the driver */

@@ -18,7 +18,7 @@ static const wanted_symbol symbols[] = {
 #define X(field, cuda, hip, parameters) {#hip, &calls.field},
     RUNTIME_CALLS(X)
 #undef X
-    {"hipSetDevice", &set_device},
+        {"hipSetDevice", &set_device},
     {"hipGetDevicePropertiesR0600", &get_properties},
     {"hipMemcpy2DAsync", &copy_2d},
     {0}};
@@ -38,7 +38,8 @@ static int attach(int ordinal, int device, void **context, char architecture[ARC
 
 static int select_device(void *context) { return set_device((int)(size_t)context); }
 
-static int copy_runs(char *device, char *host, size_t pitch, size_t width, size_t height, bool up, void *stream) {
+static int copy_runs(char *device, char *host, size_t pitch, size_t width, size_t height, bool up,
+                     void *stream) {
   return up ? copy_2d(device, pitch, host, pitch, width, height, HIP_HOST_TO_DEVICE, stream)
             : copy_2d(host, pitch, device, pitch, width, height, HIP_DEVICE_TO_HOST, stream);
 }

@@ -13,11 +13,11 @@ static struct {
 
 static bool bind(void *library) {
   for (precision p = 0; p < PRECISIONS; p++)
-    if (loader_bind_precision(library, "sdcz"[p],
-                              (wanted_symbol[]){{"rocsolver_%cgetrf", &routines[p].getrf},
-                                                {"rocsolver_%cpotrf", &routines[p].potrf},
-                                                {"rocsolver_%cgeqrf", &routines[p].geqrf},
-                                                {0}}))
+    if (loader_bind_precision(
+            library, "sdcz" [p], (wanted_symbol[]) {
+              {"rocsolver_%cgetrf", &routines[p].getrf}, {"rocsolver_%cpotrf", &routines[p].potrf},
+                  {"rocsolver_%cgeqrf", &routines[p].geqrf}, {0}
+            }))
       return false;
   return true;
 }

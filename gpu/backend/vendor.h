@@ -16,8 +16,8 @@
   X(memory_info, cuMemGetInfo_v2, hipMemGetInfo, (size_t *, size_t *))                             \
   X(allocate, cuMemAlloc_v2, hipMalloc, (char **, size_t))                                         \
   X(release, cuMemFree_v2, hipFree, (void *))                                                      \
-  X(pin, cuMemHostRegister_v2, hipHostRegister, (void *, size_t, unsigned)) \
-  X(unpin, cuMemHostUnregister, hipHostUnregister, (void *)) \
+  X(pin, cuMemHostRegister_v2, hipHostRegister, (void *, size_t, unsigned))                        \
+  X(unpin, cuMemHostUnregister, hipHostUnregister, (void *))                                       \
   X(upload, cuMemcpyHtoDAsync_v2, hipMemcpyHtoDAsync, (void *, const void *, size_t, void *))      \
   X(download, cuMemcpyDtoHAsync_v2, hipMemcpyDtoHAsync, (void *, const void *, size_t, void *))    \
   X(stream_create, cuStreamCreate, hipStreamCreateWithFlags, (void **, unsigned))                  \
@@ -58,11 +58,20 @@ typedef struct {
 } wanted_symbol;
 
 /* The parameters of the BLAS routines, in any precision. */
-#define GEMM_PARAMETERS (void *, int, int, int, int, int, const void *, const void *, int, const void *, int, const void *, void *, int)
-#define GEMM_BATCH_PARAMETERS (void *, int, int, int, int, int, const void *, const void *, int, int64_t, const void *, int, int64_t, const void *, void *, int, int64_t, int)
-#define SYMM_PARAMETERS (void *, int, int, int, int, const void *, const void *, int, const void *, int, const void *, void *, int)
-#define TRMM_PARAMETERS (void *, int, int, int, int, int, int, const void *, const void *, int, const void *, int, void *, int)
-#define TRSM_PARAMETERS (void *, int, int, int, int, int, int, const void *, const void *, int, void *, int)
+#define GEMM_PARAMETERS                                                                            \
+  (void *, int, int, int, int, int, const void *, const void *, int, const void *, int,            \
+   const void *, void *, int)
+#define GEMM_BATCH_PARAMETERS                                                                      \
+  (void *, int, int, int, int, int, const void *, const void *, int, int64_t, const void *, int,   \
+   int64_t, const void *, void *, int, int64_t, int)
+#define SYMM_PARAMETERS                                                                            \
+  (void *, int, int, int, int, const void *, const void *, int, const void *, int, const void *,   \
+   void *, int)
+#define TRMM_PARAMETERS                                                                            \
+  (void *, int, int, int, int, int, int, const void *, const void *, int, const void *, int,       \
+   void *, int)
+#define TRSM_PARAMETERS                                                                            \
+  (void *, int, int, int, int, int, int, const void *, const void *, int, void *, int)
 
 typedef enum {
   BLAS_GEMM,
@@ -98,8 +107,8 @@ typedef struct {
   runtime_calls *calls;
   const wanted_symbol
       *symbols; /* `calls` and what the functions below use, ending in a null name */
-  /* Whether its libraries must be loaded before it starts. HIP aborts if one that comes later has no
-   * code for some visible device. */
+  /* Whether its libraries must be loaded before it starts. HIP aborts if one that comes later has
+   * no code for some visible device. */
   bool loads_first;
   /* Whether a context of ours would lock other processes out of the device. May be NULL. */
   bool (*is_exclusive)(int device);
@@ -108,8 +117,8 @@ typedef struct {
   /* Makes it this thread's device. */
   int (*select)(void *context);
   /* Queues a copy of `height` runs of `width` bytes. */
-  int (*copy_runs)(char *device, char *host, size_t pitch, size_t width,
-                   size_t height, bool up, void *stream);
+  int (*copy_runs)(char *device, char *host, size_t pitch, size_t width, size_t height, bool up,
+                   void *stream);
   vendor_blas blas;
   const vendor_solver *solver;
 } vendor;

@@ -17,11 +17,15 @@ static const char *load(const vendor_blas *blas, void *runtime) {
   library = loader_open(blas->files, runtime);
   const char *missing = library ? NULL : blas->files[0];
   for (blas_call call = 0; call < BLAS_CALLS; call++)
-    for (precision p = call == BLAS_HEMM ? PRECISION_C : PRECISION_S; p < PRECISIONS && !missing; p++)
-      missing = loader_bind_precision(library, blas->letters[p],
-                                      (wanted_symbol[]){{blas->names[call], &routines[call][p]}, {0}});
-  return missing ? missing : loader_bind(
-      library, (wanted_symbol[]){{blas->create, &create}, {blas->set_stream, &set_stream}, {0}});
+    for (precision p = call == BLAS_HEMM ? PRECISION_C : PRECISION_S; p < PRECISIONS && !missing;
+         p++)
+      missing =
+          loader_bind_precision(library, blas->letters[p],
+                                (wanted_symbol[]){{blas->names[call], &routines[call][p]}, {0}});
+  return missing ? missing
+                 : loader_bind(library, (wanted_symbol[]){{blas->create, &create},
+                                                          {blas->set_stream, &set_stream},
+                                                          {0}});
 }
 
 const char *vendor_blas_load(const vendor *v, void *runtime) {

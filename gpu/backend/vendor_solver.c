@@ -33,7 +33,9 @@ static const char *const names[FACTORISATIONS] = {"getrf", "potrf", "geqrf"};
 
 /* The workspace begins with each member's info and pivots. The solver reads its pivots back as
  * addresses, so they are made where no client can change them, and copied out afterwards. */
-static int64_t integers_in_member(const factor_command *f) { return 1 + min64(f->a.rows, f->a.cols); }
+static int64_t integers_in_member(const factor_command *f) {
+  return 1 + min64(f->a.rows, f->a.cols);
+}
 
 static int64_t integer_bytes(const factor_command *f) {
   return round_up(integers_in_member(f) * f->batch * (int64_t)sizeof(int), 256);
@@ -67,7 +69,8 @@ void solver_run(device *d, const factor_command *f) {
   integers.stride = count;
   call.work = d->workspace.base + integer_bytes(f);
   if (d->status == GPU_OK)
-    DEVICE_CALL(d, clear, integers.data, 0, (size_t)integer_bytes(f), device_stream(d, STREAM_COMPUTE));
+    DEVICE_CALL(d, clear, integers.data, 0, (size_t)integer_bytes(f),
+                device_stream(d, STREAM_COMPUTE));
   for (int64_t member = 0; member < f->batch && d->status == GPU_OK; member++) {
     call.a = view_matrix(&f->a, member);
     call.tau = f->routine == FACTOR_GEQRF ? view_matrix(&f->tau, member) : NULL;
@@ -79,7 +82,8 @@ void solver_run(device *d, const factor_command *f) {
                      &(kernel_command){.kernel = KERNEL_MAP,
                                        .precision = PRECISION_Z,
                                        .blocks = (int32_t)ceil_div(f->integers.rows, MAP_TILE),
-.lanes = 1, .mode = MAP_COPY,
+                                       .lanes = 1,
+                                       .mode = MAP_COPY,
                                        .batch = f->batch,
                                        .alpha = 1,
                                        .operands = {integers, {0}, f->integers}});

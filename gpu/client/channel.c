@@ -108,8 +108,9 @@ static void check_stopped(void *argument) {
 static ssize_t nap(channel *c, int64_t longest, void *message, size_t room, int *files) {
   const int64_t began = clock_nanoseconds(), before = c->progress.napped;
   const ssize_t length = !c->inode ? 0
-                         : message_wait(c->socket, longest) ? message_receive(c->socket, message, room, files)
-                                                            : -1;
+                         : message_wait(c->socket, longest)
+                             ? message_receive(c->socket, message, room, files)
+                             : -1;
   c->progress.napped += min64(clock_nanoseconds() - began, 2 * longest);
   if (length >= 0)
     return length;
@@ -209,7 +210,9 @@ static int64_t spin_limit(const channel *c) {
   if (!c->may_spin)
     return SPIN_CROWDED;
   affinity_reserve(AFFINITY_SERVER, servers_core);
-  return core == servers_core && !m->server_sleeps ? 0 : m->consumed == c->posted ? SPIN_LONG : SPIN_WAKING;
+  return core == servers_core && !m->server_sleeps ? 0
+         : m->consumed == c->posted                ? SPIN_LONG
+                                                   : SPIN_WAKING;
 }
 
 static int64_t events_completed(const mailbox *m) {
@@ -220,10 +223,12 @@ static int64_t events_completed(const mailbox *m) {
 }
 
 /* One turn of waiting for an event, a failure, or `wake_at` commands to be consumed. The caller has
- * looked at those since the last turn, so nothing is missed by sleeping if they have not changed. */
+ * looked at those since the last turn, so nothing is missed by sleeping if they have not changed.
+ */
 static void wait_turn(channel *c, uint64_t wake_at, int64_t longest_nap) {
   mailbox *m = c->mailbox;
-  const int64_t events = events_completed(m), consumed = (int64_t)m->consumed, now = clock_nanoseconds();
+  const int64_t events = events_completed(m), consumed = (int64_t)m->consumed,
+                now = clock_nanoseconds();
   if (events != c->progress.events || consumed != c->progress.consumed)
     c->progress.napped = 0;
   c->progress.consumed = consumed;
@@ -258,7 +263,8 @@ static void await_consumed(channel *c, uint64_t count) {
 command *channel_next(channel *c, command_kind kind, stream_role stream) {
   if (c->posted - c->consumed == MAILBOX_COMMANDS)
     await_consumed(c, c->posted - MAILBOX_COMMANDS / 2);
-  command *next = channel_is_ok(c) ? &c->mailbox->commands[c->posted % MAILBOX_COMMANDS] : &c->unsent;
+  command *next =
+      channel_is_ok(c) ? &c->mailbox->commands[c->posted % MAILBOX_COMMANDS] : &c->unsent;
   next->kind = kind;
   next->stream = stream;
   return next;
@@ -340,7 +346,8 @@ bool channel_finish(channel *c, stream_role stream) {
 bool channel_pin(channel *c, int64_t bytes) {
   if (bytes <= c->staging.bytes || !channel_is_ok(c))
     return channel_is_ok(c);
-  const int64_t most = max64(bytes, c->most_pinned), least = clamp64(2 * c->staging.bytes, bytes, most);
+  const int64_t most = max64(bytes, c->most_pinned),
+                least = clamp64(2 * c->staging.bytes, bytes, most);
   int files[MESSAGE_MOST_FILES] = {-1, -1};
   command *pin = channel_next(c, COMMAND_PIN, STREAM_UP);
   pin->pin.least = least;

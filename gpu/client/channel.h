@@ -44,7 +44,8 @@ typedef struct {
 
 /* Connects, and waits for the server to open the device. `*queue` is mapped to the device's board,
  * in place if it has been before. */
-void channel_open(channel *c, const gpu_settings *settings, int index, welcome *w, board *_Atomic *queue);
+void channel_open(channel *c, const gpu_settings *settings, int index, welcome *w,
+                  board *_Atomic *queue);
 /* Also for a channel in any state that a call was abandoned in. The server frees what it held. */
 void channel_close(channel *c);
 /* For a forked child, which has the socket but none of the shared memory. */

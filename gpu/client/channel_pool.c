@@ -9,11 +9,11 @@
 #include <pthread.h>
 #include <string.h>
 
-/* Each device has a main channel. Threads that call at once get extra ones, with less pinned memory:
- * 256 MiB in all. Under a cap on device memory there are none, and calls take turns. */
+/* Each device has a main channel. Threads that call at once get extra ones, with less pinned
+ * memory: 256 MiB in all. Under a cap on device memory there are none, and calls take turns. */
 enum { EXTRA_CHANNELS = 15, CHANNELS = GPU_MOST_DEVICES + EXTRA_CHANNELS };
 #define EXTRA_PINNED MIB(8)
-enum { MOST_FAULTS = 3 }; /* in a row, after which a device is dropped */
+enum { MOST_FAULTS = 3 };         /* in a row, after which a device is dropped */
 enum { CROWDED_FOR = 500000000 }; /* nanoseconds */
 
 /* A server is taken to have hung when it shows no progress for this long, and as long again as the
@@ -30,7 +30,7 @@ static struct {
   gpu_settings settings;
   channel channels[CHANNELS];
   device_state devices[GPU_MOST_DEVICES];
-  _Atomic int count;          /* of devices, once the server has said */
+  _Atomic int count; /* of devices, once the server has said */
   _Atomic bool is_started;
   _Atomic uint32_t returns, waiters;
   lock starting, texts;
@@ -50,7 +50,8 @@ static void append(void *argument) {
   lock_take(&pool.texts);
   const size_t used = strlen(a->text);
   if (a->text == pool.description || *a->ending || !strstr(a->text, a->item))
-    snprintf(a->text + used, PROTOCOL_TEXT - used, "%s%.400s%s", used ? "; " : "", a->item, a->ending);
+    snprintf(a->text + used, PROTOCOL_TEXT - used, "%s%.400s%s", used ? "; " : "", a->item,
+             a->ending);
   lock_release(&pool.texts);
 }
 
@@ -75,7 +76,8 @@ gpu_status gpu_outlook(void) {
 
 static void count_fault(int index, const char *problem, int weight) {
   const bool drops = atomic_fetch_add(&pool.devices[index].faults, weight) + weight >= MOST_FAULTS;
-  note(pool.problem, problem, drops && pool.devices[index].is_described ? ", and the device was dropped" : "");
+  note(pool.problem, problem,
+       drops && pool.devices[index].is_described ? ", and the device was dropped" : "");
 }
 
 /* A server that answers that it has no such device is believed. Other failures may pass. */
@@ -153,12 +155,14 @@ static bool is_crowded(const board *b) {
 
 bool gpu_is_crowded(void) { return is_crowded(pool.devices[0].board); }
 
-/* The calls that are on a device, apart from the one in `seat`, and the seconds that they booked. */
+/* The calls that are on a device, apart from the one in `seat`, and the seconds that they booked.
+ */
 static int count_rivals(board *b, int seat, double *seconds) {
   int rivals = 0;
   int64_t microseconds = 0;
   for (int other = 0; b && other < SERVER_MOST_CHANNELS; other++) {
-    const uint32_t booked = other == seat ? 0 : atomic_load_explicit(&b->booked[other], memory_order_relaxed);
+    const uint32_t booked =
+        other == seat ? 0 : atomic_load_explicit(&b->booked[other], memory_order_relaxed);
     rivals += booked != 0;
     microseconds += booked;
   }
@@ -204,7 +208,8 @@ static void try_channel(lease_request *r, channel *c) {
   d->board->booked[c->seat] = (uint32_t)fmin(call->seconds * 1e6 + 1, UINT32_MAX);
   call->backlog = backlog;
   c->patience = (int64_t)(fmin(least_patience + r->size.flops / slowest_rate, 1e9) * 1e9);
-  const int64_t own = c < pool.channels + GPU_MOST_DEVICES ? CHANNEL_MOST_PINNED / pool.count : EXTRA_PINNED;
+  const int64_t own =
+      c < pool.channels + GPU_MOST_DEVICES ? CHANNEL_MOST_PINNED / pool.count : EXTRA_PINNED;
   c->most_pinned = min64(own, SERVER_MOST_PINNED / 2 / (rivals + 1));
   r->lease.channels[r->lease.count++] = c;
 }
@@ -257,7 +262,8 @@ static void run_leased(void *argument) {
   take_channels(r);
   if (!r->lease.count)
     return;
-  pool_scope(pool_threads_for((int64_t)fmin(r->size.bytes, 1e18), r->call->threads, r->lease.count), run_body, r);
+  pool_scope(pool_threads_for((int64_t)fmin(r->size.bytes, 1e18), r->call->threads, r->lease.count),
+             run_body, r);
   r->call->status = GPU_OK;
   for (int i = 0; i < r->lease.count; i++) {
     const gpu_status status = end_call(r->lease.channels[i]);

@@ -27,7 +27,8 @@ static char library[PATH_MAX];
 
 void servers_configure(void) {
   Dl_info self;
-  if (dladdr((void *)servers_configure, &self) && (*self.dli_fname == '/' || !realpath(self.dli_fname, library)))
+  if (dladdr((void *)servers_configure, &self) &&
+      (*self.dli_fname == '/' || !realpath(self.dli_fname, library)))
     snprintf(library, sizeof library, "%s", self.dli_fname);
 }
 
@@ -110,11 +111,13 @@ IN_CHILD static int start_and_orphan(void *argument) {
 }
 
 /* Returns once the name is bound, with 0 or an errno. The program's memory is not copied. Its one
- * short-lived child has no exit signal, so the program gets no SIGCHLD, and wait does not see it. */
+ * short-lived child has no exit signal, so the program gets no SIGCHLD, and wait does not see it.
+ */
 static int start_server(launch *l) {
   l->error = prepare_launch(l) ? 0 : ENOMEM;
   const pid_t child =
-      l->error ? 0 : __clone(start_and_orphan, l->stacks[0] + CHILD_STACK, CLONE_VM | CLONE_VFORK, l);
+      l->error ? 0
+               : __clone(start_and_orphan, l->stacks[0] + CHILD_STACK, CLONE_VM | CLONE_VFORK, l);
   if (child < 0)
     l->error = errno;
   else if (child)
@@ -151,7 +154,8 @@ static void connect_or_start(void *argument) {
   launch l;
   server_name_find(&l.name, library, r->program, r->settings->backend);
   int error = 0;
-  /* Another client's server may have bound the name and not yet be listening, or be about to exit. */
+  /* Another client's server may have bound the name and not yet be listening, or be about to exit.
+   */
   for (int tries = 0; tries < CONNECT_TRIES && (!error || error == EADDRINUSE); tries++) {
     c->socket = connect_to(&l.name.address, l.name.length);
     if (c->socket >= 0 || errno != ECONNREFUSED)

@@ -72,7 +72,8 @@ KERNEL(gemv)(const kernel_arguments p) {
   put(&p.c, member, i, column, y);
 }
 
-/* H = I - tau v v^H with H^H x = (beta, 0, ...), as larfg makes it. v is 1, then x times `scale`. */
+/* H = I - tau v v^H with H^H x = (beta, 0, ...), as larfg makes it. v is 1, then x times `scale`.
+ */
 typedef struct {
   number tau, scale;
   real beta;

@@ -141,8 +141,8 @@ INLINE void accumulate_by_matrices(number sum[MY_ROWS][MY_COLUMNS], const real *
 }
 #endif
 
-/* c = alpha a b^T + beta c, where a is m x k and b is n x k. While one slice is multiplied, the next
- * is on its way from memory. */
+/* c = alpha a b^T + beta c, where a is m x k and b is n x k. While one slice is multiplied, the
+ * next is on its way from memory. */
 KERNEL(product)(const kernel_arguments p) {
   SHARED real slices_a[2][PARTS * DEPTH * PITCH_A], slices_b[2][PARTS * DEPTH * PITCH_B];
   SHARED int needs_mask[2]; /* that buffer has held an Inf or a NaN */
@@ -233,8 +233,9 @@ INLINE number coefficient(const kernel_matrix *a, int member, int i, int l) {
   return number_make(x.re, a->conjugated ? -x.im : x.im);
 }
 
-/* c = alpha a^-1 c, by substitution, for an order m of at most SOLVE_ORDER. A thread holds one row of a few columns, in the order of
- * solving. At each step one row is complete, and all later rows subtract their multiple of it. */
+/* c = alpha a^-1 c, by substitution, for an order m of at most SOLVE_ORDER. A thread holds one row
+ * of a few columns, in the order of solving. At each step one row is complete, and all later rows
+ * subtract their multiple of it. */
 KERNEL(solve)(const kernel_arguments p) {
   SHARED number solved[2][SOLVE_COLUMNS];
   const int across = (p.n + SOLVE_COLUMNS - 1) / SOLVE_COLUMNS;

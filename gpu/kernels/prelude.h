@@ -23,8 +23,7 @@ MARK(MODULE); /* says which build a module is */
 #if defined(__AMDGCN__)
 #undef KERNEL
 #define KERNEL(name)                                                                               \
-  extern "C" __attribute__((                                                                       \
-      global, amdgpu_flat_work_group_size(THREADS, THREADS))) void name
+  extern "C" __attribute__((global, amdgpu_flat_work_group_size(THREADS, THREADS))) void name
 #define THREAD ((int)__builtin_amdgcn_workitem_id_x())
 #define BLOCK ((int)__builtin_amdgcn_workgroup_id_x())
 #define BARRIER()                                                                                  \

@@ -44,8 +44,8 @@ INLINE merge merge_at(const kernel_arguments *p, int member, long long index) {
   const int half = greatest(1, least(p->m, p->a.rows));
   const int start = (int)((index < p->a.rows ? index : p->a.rows - 1) / (2LL * half)) * 2 * half;
   const int rest = p->a.rows - start;
-  const merge m = {&p->a, member, start, half, rest / 2 < half ? rest : 2 * half,
-                   p->mode == MERGE_IS_SVD};
+  const merge m = {
+      &p->a, member, start, half, rest / 2 < half ? rest : 2 * half, p->mode == MERGE_IS_SVD};
   return m;
 }
 
@@ -98,7 +98,8 @@ INLINE void join_null_vectors(const merge *m, double tolerance) {
   set_cell(m, Z, 0, combine(BY_MAX, larger * length, tolerance));
 }
 
-/* One thread forms the clusters, from entries that the whole block has fetched. Z is left squared. */
+/* One thread forms the clusters, from entries that the whole block has fetched. Z is left squared.
+ */
 INLINE void form_clusters(const merge *m, double tolerance, double least_z) {
   SHARED double values[THREADS], components[THREADS];
   const int end = m->order - m->is_svd;
@@ -184,15 +185,16 @@ INLINE double model_root(double c, double near, double far, double pole, double 
                                        : __builtin_nan("");
 }
 
-/* Halves a bracket that does not contain 0: by value, or by exponent while its ends are far apart. */
+/* Halves a bracket that does not contain 0: by value, or by exponent while its ends are far apart.
+ */
 INLINE double middle_of(double low, double high) {
   const double inner = combine(BY_MAX, combine(BY_MIN, magnitude(low), magnitude(high)), 0x1p-700);
   const double outer = combine(BY_MAX, magnitude(low), magnitude(high));
   return outer > 4 * inner ? (low < 0 ? -1 : 1) * root(inner) * root(outer) : (low + high) / 2;
 }
 
-/* Solves 1 + sum z^2 / (pole - x) = 0 above each cluster's pole. A step replaces the poles on either
- * side of the root by one each, as in Li's "middle way", and bisection keeps it safe. */
+/* Solves 1 + sum z^2 / (pole - x) = 0 above each cluster's pole. A step replaces the poles on
+ * either side of the root by one each, as in Li's "middle way", and bisection keeps it safe. */
 KERNEL(secular)(const kernel_arguments p) {
   const group g = group_of(BLOCK % p.blocks, p.lanes, 0);
   const merge m = merge_at(&p, MEMBER, g.item);
@@ -232,10 +234,9 @@ KERNEL(secular)(const kernel_arguments p) {
       const double to_below = gap(&m, below, origin) - offset;
       const double to_above = gap(&m, above, origin) - offset;
       const double lower = to_below * to_below * sums[2], upper = to_above * to_above * sums[3];
-      const double step =
-          model_root(f - to_below * sums[2] - to_above * sums[3], is_from_above ? upper : lower,
-                     is_from_above ? lower : upper, gap(&m, is_from_above ? below : above, origin),
-                     low, high);
+      const double step = model_root(f - to_below * sums[2] - to_above * sums[3],
+                                     is_from_above ? upper : lower, is_from_above ? lower : upper,
+                                     gap(&m, is_from_above ? below : above, origin), low, high);
       is_done = magnitude(f) <= 8 * EPSILON * (1 + magnitude(sums[0]) + magnitude(sums[1])) ||
                 magnitude(step - offset) <= 2 * EPSILON * magnitude(offset) ||
                 !(high - low > 2 * EPSILON * magnitude(offset));
@@ -286,8 +287,8 @@ KERNEL(weights)(const kernel_arguments p) {
   store(&p.b, m.member, m.start + as_index(rank), 0, number_make(is_zero ? 0 : value, 0));
 }
 
-/* Entry `row` of the deflated vector at `position`: a unit vector, or a column of the reflector that
- * turns its cluster's weights into the leader's unit vector. */
+/* Entry `row` of the deflated vector at `position`: a unit vector, or a column of the reflector
+ * that turns its cluster's weights into the leader's unit vector. */
 INLINE double deflated_entry(const merge *m, int position, int row) {
   const int cluster = index_cell(m, CLUSTER, position);
   if (cluster < 0 || index_cell(m, CLUSTER, row) != cluster)
@@ -309,21 +310,24 @@ KERNEL(vectors)(const kernel_arguments p) {
   const double origin = cell(&m, ORIGIN, cluster), offset = cell(&m, OFFSET, cluster);
   real squares[2] = {0, 0};
   for (int i = g.lane; i < count; i += g.lanes) {
-    const double pole = cell(&m, POLE, i), right = cell(&m, Z, i) / (gap(&m, pole, origin) - offset);
+    const double pole = cell(&m, POLE, i),
+                 right = cell(&m, Z, i) / (gap(&m, pole, origin) - offset);
     squares[0] += right * right;
     squares[1] += pole * right * (pole * right);
   }
   group_combine(g, BY_SUM, squares, 2);
   const double right_scale = 1 / root(squares[0]), left_scale = 1 / root(1 + squares[1]);
   for (int row = g.lane; position < m.order && row < m.order; row += g.lanes) {
-    const int own = index_cell(&m, CLUSTER, row), to = m.start + least(index_cell(&m, SOURCE, row), m.order);
+    const int own = index_cell(&m, CLUSTER, row),
+              to = m.start + least(index_cell(&m, SOURCE, row), m.order);
     double right = 0, left = 0;
     if (cluster < 0) {
       right = deflated_entry(&m, position, row);
       left = position == m.order - 1 ? row == position : right;
     } else if (own >= 0) {
       const double pole = cell(&m, POLE, own);
-      const double entry = cell(&m, WEIGHT, row) * (cell(&m, Z, own) / (gap(&m, pole, origin) - offset));
+      const double entry =
+          cell(&m, WEIGHT, row) * (cell(&m, Z, own) / (gap(&m, pole, origin) - offset));
       right = entry * right_scale;
       left = (row ? pole * entry : -1) * left_scale;
     }
@@ -335,7 +339,8 @@ KERNEL(vectors)(const kernel_arguments p) {
 
 /* Doubles in the order of their values, as integers, and back. */
 INLINE double double_at(long long key) {
-  const unsigned long long bits = key < 0 ? (unsigned long long)-key | 1ULL << 63 : (unsigned long long)key;
+  const unsigned long long bits =
+      key < 0 ? (unsigned long long)-key | 1ULL << 63 : (unsigned long long)key;
   double x;
   __builtin_memcpy(&x, &bits, sizeof x);
   return x;
@@ -351,7 +356,8 @@ KERNEL(bisect)(const kernel_arguments p) {
   long long low = -bound; /* the eigenvalue is above this key, by at most `width` */
   for (unsigned long long width = 2 * (unsigned long long)bound; width > 1;) {
     width = (width + (unsigned)g.lanes) / (unsigned)(g.lanes + 1);
-    const double x = double_at((long long)((unsigned long long)low + width * (unsigned)(g.lane + 1)));
+    const double x =
+        double_at((long long)((unsigned long long)low + width * (unsigned)(g.lane + 1)));
     double pivot = 1, coupling = 0;
     int count = 0;
     for (int i = 0; g.item < p.c.rows && i < p.a.rows; i++) {

@@ -14,21 +14,24 @@ view probe(lapack_job *j, int64_t length) {
 
 double rounding_bound(const lapack_job *j, int64_t n) { return 4 * (double)(n + 8) * epsilon(j); }
 
-void require_close(lapack_job *j, view x, view y, double bound, measure scale, measure second_scale) {
+void require_close(lapack_job *j, view x, view y, double bound, measure scale,
+                   measure second_scale) {
   map(j, MAP_COPY, x, 1, y, y, -1);
-  job_require(j, (condition){reduce(j, REDUCE_NORM, x), MEASURE_ZERO, bound, scale, second_scale, GPU_WRONG});
+  job_require(j, (condition){reduce(j, REDUCE_NORM, x), MEASURE_ZERO, bound, scale, second_scale,
+                             GPU_WRONG});
   job_free(j, x);
 }
 
 void require_orthonormal(lapack_job *j, view q) {
   const view x = probe(j, view_width(&q)), image = product(j, q, x);
-  require_close(j, product(j, adjoint(q), image), x, rounding_bound(j, view_height(&q)), MEASURE_ONE, MEASURE_ONE);
+  require_close(j, product(j, adjoint(q), image), x, rounding_bound(j, view_height(&q)),
+                MEASURE_ONE, MEASURE_ONE);
   job_free(j, image);
   job_free(j, x);
 }
 
-/* The inputs' largest entry is known from packing them, before any work is done. The norm is compared
- * with its own square, so that a matrix of zeros passes. */
+/* The inputs' largest entry is known from packing them, before any work is done. The norm is
+ * compared with its own square, so that a matrix of zeros passes. */
 measure require_moderate(lapack_job *j, view a) {
   const double limit = is_double(j) ? 0x1p400 : 0x1p40;
   const number_range *range = &j->memory->range;
@@ -40,17 +43,20 @@ measure require_moderate(lapack_job *j, view a) {
 }
 
 void require_finite(lapack_job *j, view result) {
-  job_require(j, (condition){reduce(j, REDUCE_MAX, result), MEASURE_ZERO, is_double(j) ? DBL_MAX : FLT_MAX,
-                             MEASURE_ONE, MEASURE_ONE, GPU_OUT_OF_RANGE});
+  job_require(j, (condition){reduce(j, REDUCE_MAX, result), MEASURE_ZERO,
+                             is_double(j) ? DBL_MAX : FLT_MAX, MEASURE_ONE, MEASURE_ONE,
+                             GPU_OUT_OF_RANGE});
 }
 
 void require_regular(lapack_job *j, view t, double ratio) {
   if (t.unit)
     return;
   const measure least = reduce(j, REDUCE_MIN, diagonal(t));
-  job_require(j, (condition){MEASURE_ONE, MEASURE_ZERO, is_double(j) ? 0x1p450 : 0x1p55, least, MEASURE_ONE, GPU_SINGULAR});
+  job_require(j, (condition){MEASURE_ONE, MEASURE_ZERO, is_double(j) ? 0x1p450 : 0x1p55, least,
+                             MEASURE_ONE, GPU_SINGULAR});
   if (ratio)
-    job_require(j, (condition){reduce(j, REDUCE_MAX, diagonal(t)), MEASURE_ZERO, 1 / ratio, least, MEASURE_ONE, GPU_SINGULAR});
+    job_require(j, (condition){reduce(j, REDUCE_MAX, diagonal(t)), MEASURE_ZERO, 1 / ratio, least,
+                               MEASURE_ONE, GPU_SINGULAR});
 }
 
 double pivot_noise(const lapack_job *j) { return 16 * epsilon(j); }

@@ -14,7 +14,8 @@ view probe(lapack_job *j, int64_t length);
 double rounding_bound(const lapack_job *j, int64_t n);
 
 /* Requires |x - y| <= bound * scale * second_scale, and overwrites x. */
-void require_close(lapack_job *j, view x, view y, double bound, measure scale, measure second_scale);
+void require_close(lapack_job *j, view x, view y, double bound, measure scale,
+                   measure second_scale);
 
 /* Requires Q^H Q = I. */
 void require_orthonormal(lapack_job *j, view q);
@@ -25,8 +26,8 @@ measure require_moderate(lapack_job *j, view a);
 /* Requires that a result, computed in double or scaled, is finite in the op's own precision. */
 void require_finite(lapack_job *j, view result);
 
-/* Requires a triangle's diagonal to be far from underflow, and its least entry to be at least `ratio`
- * times its greatest. Otherwise the CPU might find the matrix singular. */
+/* Requires a triangle's diagonal to be far from underflow, and its least entry to be at least
+ * `ratio` times its greatest. Otherwise the CPU might find the matrix singular. */
 void require_regular(lapack_job *j, view t, double ratio);
 /* A pivot this far below the largest might have been 0 on the CPU. */
 double pivot_noise(const lapack_job *j);

@@ -13,9 +13,11 @@ view cholesky(lapack_job *j, view a) {
   const measure norm = require_moderate(j, a);
   const view x = probe(j, a.rows), before = product(j, a, x), l = lower_factor(a);
   const view info = vendor_factor(j, FACTOR_POTRF, a, a);
-  job_require(j, (condition){reduce(j, REDUCE_MAX, info), MEASURE_ZERO, 0, MEASURE_ONE, MEASURE_ONE, GPU_SINGULAR});
+  job_require(j, (condition){reduce(j, REDUCE_MAX, info), MEASURE_ZERO, 0, MEASURE_ONE, MEASURE_ONE,
+                             GPU_SINGULAR});
   require_regular(j, a, sqrt(pivot_noise(j)));
-  require_close(j, before, product(j, l, product(j, adjoint(l), x)), rounding_bound(j, a.rows), norm, MEASURE_ONE);
+  require_close(j, before, product(j, l, product(j, adjoint(l), x)), rounding_bound(j, a.rows),
+                norm, MEASURE_ONE);
   return l;
 }
 
@@ -37,7 +39,9 @@ static void factor_and_solve(lapack_job *j, const lapack_op *op) {
     solve(j, op, l);
 }
 
-static void potrs(lapack_job *j, const lapack_op *op) { solve(j, op, lower_factor(given_triangle(j, op))); }
+static void potrs(lapack_job *j, const lapack_op *op) {
+  solve(j, op, lower_factor(given_triangle(j, op)));
+}
 
 /* A^-1 = U^-1 U^-H, or L^-H L^-1 */
 static void potri(lapack_job *j, const lapack_op *op) {
@@ -45,7 +49,8 @@ static void potri(lapack_job *j, const lapack_op *op) {
   set(j, x, 0, 1);
   solve_right(j, x, t);
   job_free(j, t);
-  job_output(j, &op->out.a, t.upper ? checked_product(j, x, adjoint(x)) : checked_product(j, adjoint(x), x));
+  job_output(j, &op->out.a,
+             t.upper ? checked_product(j, x, adjoint(x)) : checked_product(j, adjoint(x), x));
 }
 
 static lapack_work potrs_work(const lapack_op *op) {
@@ -64,7 +69,11 @@ static lapack_work potri_work(const lapack_op *op) {
   return (lapack_work){.flops = 2 * n * n * n / 3, .steps = n, .held = n * n};
 }
 
-const lapack_routine lapack_potrf = {factor_and_solve, posv_work, .cpu = {0.6, 0.8}, .gpu = {0.4, 1}, .most_elements = VENDOR_MOST_ELEMENTS};
-const lapack_routine lapack_posv = {factor_and_solve, posv_work, .cpu = {0.7, 0.8}, .gpu = {0.4, 2}, .most_elements = VENDOR_MOST_ELEMENTS};
-const lapack_routine lapack_potrs = {potrs, potrs_work, .cpu = {0.8, 0}, .gpu = {0.5, 1}, .most_elements = VENDOR_MOST_ELEMENTS};
-const lapack_routine lapack_potri = {potri, potri_work, .cpu = {0.6, 0.5}, .gpu = {0.15, 0.6}, .most_elements = VENDOR_MOST_ELEMENTS};
+const lapack_routine lapack_potrf = {factor_and_solve, posv_work, .cpu = {0.6, 0.8},
+                                     .gpu = {0.4, 1}, .most_elements = VENDOR_MOST_ELEMENTS};
+const lapack_routine lapack_posv = {factor_and_solve, posv_work, .cpu = {0.7, 0.8}, .gpu = {0.4, 2},
+                                    .most_elements = VENDOR_MOST_ELEMENTS};
+const lapack_routine lapack_potrs = {potrs, potrs_work, .cpu = {0.8, 0}, .gpu = {0.5, 1},
+                                     .most_elements = VENDOR_MOST_ELEMENTS};
+const lapack_routine lapack_potri = {potri, potri_work, .cpu = {0.6, 0.5}, .gpu = {0.15, 0.6},
+                                     .most_elements = VENDOR_MOST_ELEMENTS};

@@ -5,11 +5,15 @@
 #include <math.h>
 
 /* Q x, where Q leaves the first row alone. */
-static void transform(lapack_job *j, const reflectors *q, view x) { apply_reflectors(j, q, false, from(x, 1, 0)); }
+static void transform(lapack_job *j, const reflectors *q, view x) {
+  apply_reflectors(j, q, false, from(x, 1, 0));
+}
 
 /* A Q x = Q T x, and Q^H Q x = x */
-static void require_similar(lapack_job *j, view a, const reflectors *q, two_diagonals t, measure size) {
-  const view x = probe(j, a.rows), turned = clone(j, x), expected = multiply_diagonals(j, t, true, x);
+static void require_similar(lapack_job *j, view a, const reflectors *q, two_diagonals t,
+                            measure size) {
+  const view x = probe(j, a.rows), turned = clone(j, x),
+             expected = multiply_diagonals(j, t, true, x);
   const double bound = rounding_bound(j, a.rows);
   transform(j, q, turned);
   transform(j, q, expected);
@@ -30,14 +34,17 @@ static void require_eigenvectors(lapack_job *j, view a, view w, view z, measure 
 static measure require_spectrum(lapack_job *j, view a, view w) {
   const measure size = reduce(j, REDUCE_MAX, w);
   const double bound = rounding_bound(j, a.rows);
-  job_require(j, (condition){reduce(j, REDUCE_DESCENTS, w), MEASURE_ZERO, 0, MEASURE_ONE, MEASURE_ONE, GPU_WRONG});
-  job_require(j, (condition){reduce(j, REDUCE_SUM, w), reduce(j, REDUCE_SUM, diagonal(a)), 2 * bound, size, MEASURE_ONE, GPU_WRONG});
-  job_require(j, (condition){reduce(j, REDUCE_NORM, w), reduce(j, REDUCE_NORM, a), bound, size, MEASURE_ONE, GPU_WRONG});
+  job_require(j, (condition){reduce(j, REDUCE_DESCENTS, w), MEASURE_ZERO, 0, MEASURE_ONE,
+                             MEASURE_ONE, GPU_WRONG});
+  job_require(j, (condition){reduce(j, REDUCE_SUM, w), reduce(j, REDUCE_SUM, diagonal(a)),
+                             2 * bound, size, MEASURE_ONE, GPU_WRONG});
+  job_require(j, (condition){reduce(j, REDUCE_NORM, w), reduce(j, REDUCE_NORM, a), bound, size,
+                             MEASURE_ONE, GPU_WRONG});
   return size;
 }
 
-/* Returns the eigenvalues of a full Hermitian matrix, which it frees, and the eigenvectors unless `z`
- * is NULL. A = Q T Q^H, and T = Y W Y^T, so Z = Q Y. */
+/* Returns the eigenvalues of a full Hermitian matrix, which it frees, and the eigenvectors unless
+ * `z` is NULL. A = Q T Q^H, and T = Y W Y^T, so Z = Q Y. */
 static view eigen(lapack_job *j, view a, view *z) {
   reflectors q;
   view y;
@@ -63,7 +70,8 @@ static view eigen(lapack_job *j, view a, view *z) {
 
 static void syev(lapack_job *j, const lapack_op *op) {
   view z = {0};
-  job_output(j, &op->out.w, eigen(j, full_input(j, &op->in.a), view_is_empty(&op->out.u) ? NULL : &z));
+  job_output(j, &op->out.w,
+             eigen(j, full_input(j, &op->in.a), view_is_empty(&op->out.u) ? NULL : &z));
   job_output(j, &op->out.u, z);
 }
 
@@ -96,7 +104,8 @@ static void sygv(lapack_job *j, const lapack_op *op) {
 static lapack_work syev_work(const lapack_op *op) {
   const double n = shorter_side(op), cube = n * n * n;
   const bool wants_vectors = !view_is_empty(&op->out.u);
-  return (lapack_work){(wants_vectors ? 4.5 : 2.5) * cube, cube / 3, n, (wants_vectors ? 4.1 : 2.1) * n * n};
+  return (lapack_work){(wants_vectors ? 4.5 : 2.5) * cube, cube / 3, n,
+                       (wants_vectors ? 4.1 : 2.1) * n * n};
 }
 
 static lapack_work sygv_work(const lapack_op *op) {
@@ -105,5 +114,15 @@ static lapack_work sygv_work(const lapack_op *op) {
   return w;
 }
 
-const lapack_routine lapack_syev = {syev, syev_work, .cpu = {0.1, 0}, .gpu = {0.6, 10}, .most_elements = SPECTRAL_MOST_ELEMENTS, .has_free_signs = true};
-const lapack_routine lapack_sygv = {sygv, sygv_work, .cpu = {0.12, 0}, .gpu = {0.4, 12}, .most_elements = SPECTRAL_MOST_ELEMENTS, .has_free_signs = true};
+const lapack_routine lapack_syev = {syev,
+                                    syev_work,
+                                    .cpu = {0.1, 0},
+                                    .gpu = {0.6, 10},
+                                    .most_elements = SPECTRAL_MOST_ELEMENTS,
+                                    .has_free_signs = true};
+const lapack_routine lapack_sygv = {sygv,
+                                    sygv_work,
+                                    .cpu = {0.12, 0},
+                                    .gpu = {0.4, 12},
+                                    .most_elements = SPECTRAL_MOST_ELEMENTS,
+                                    .has_free_signs = true};

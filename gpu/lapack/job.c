@@ -74,7 +74,8 @@ static const char *end_of(const view *v, int64_t batch) {
 
 static bool is_overwritten(const lapack_op *op, const view *input) {
   for (const view *out = op->out.all; out < op->out.all + LAPACK_OPERANDS; out++)
-    if (!view_is_empty(out) && out->data < end_of(input, op->batch) && input->data < end_of(out, op->batch))
+    if (!view_is_empty(out) && out->data < end_of(input, op->batch) &&
+        input->data < end_of(out, op->batch))
       return true;
   return false;
 }
@@ -86,7 +87,8 @@ static int64_t piece_bytes(const packed_tile *layout) {
 static void copy_aside(job *whole, int64_t piece) {
   const backup *b = (const backup *)whole;
   const int64_t begin = piece * piece_bytes(&b->layout);
-  pack_range(&b->layout, begin, min64(begin + piece_bytes(&b->layout), b->layout.bytes), b->copy + begin);
+  pack_range(&b->layout, begin, min64(begin + piece_bytes(&b->layout), b->layout.bytes),
+             b->copy + begin);
 }
 
 /* The backup's memory is taken first, so that a machine with no room for it is spared the upload. A
@@ -101,8 +103,11 @@ view job_input(lapack_job *j, const view *host) {
   }
   const view v = job_write(j, host);
   const number_range *range = &j->memory->range;
-  if (channel_require(j->channel, isfinite(range_magnitude(range, range->read)), GPU_OUT_OF_RANGE) && b) {
-    pool_post(QUEUE_BACKGROUND, &b->job, copy_aside, ceil_div(b->layout.bytes, piece_bytes(&b->layout)));
+  if (channel_require(j->channel, isfinite(range_magnitude(range, range->read)),
+                      GPU_OUT_OF_RANGE) &&
+      b) {
+    pool_post(QUEUE_BACKGROUND, &b->job, copy_aside,
+              ceil_div(b->layout.bytes, piece_bytes(&b->layout)));
     j->backup_count++;
   }
   return v;
@@ -112,8 +117,10 @@ view job_input(lapack_job *j, const view *host) {
 static operand as_stored(lapack_job *j, const view *host, view result) {
   operand o = {.layout = pack_layout(host, j->batch), .address = result.data};
   if (result.type != host->type || result.trans != host->trans ||
-      (result.shape != SHAPE_FULL && (result.shape != host->shape || result.upper != host->upper)) ||
-      (result.cols > 1 && result.ld != o.layout.ld) || (j->batch > 1 && result.stride != o.layout.stride)) {
+      (result.shape != SHAPE_FULL &&
+       (result.shape != host->shape || result.upper != host->upper)) ||
+      (result.cols > 1 && result.ld != o.layout.ld) ||
+      (j->batch > 1 && result.stride != o.layout.stride)) {
     view stored = acquire(j, host, ACCESS_WRITE, &(int64_t){0});
     stored.shape = SHAPE_FULL;
     copy(j, stored, result);
@@ -166,13 +173,15 @@ void job_require(lapack_job *j, condition c) {
 
 static void judge(lapack_job *j) {
   const view measures = job_read(j, j->measures, TYPE_D);
-  for (const condition *c = j->conditions; measures.data && c < j->conditions + j->condition_count; c++)
+  for (const condition *c = j->conditions; measures.data && c < j->conditions + j->condition_count;
+       c++)
     for (int64_t member = 0; member < j->batch; member++) {
       double *m = (double *)view_matrix(&measures, member);
       m[MEASURE_ZERO] = 0;
       m[MEASURE_ONE] = 1;
       const double bound = c->factor * m[c->scale] * m[c->second_scale];
-      channel_require(j->channel, isfinite(bound) && fabs(m[c->value] - m[c->expected]) <= bound, c->otherwise);
+      channel_require(j->channel, isfinite(bound) && fabs(m[c->value] - m[c->expected]) <= bound,
+                      c->otherwise);
     }
 }
 
@@ -192,7 +201,8 @@ static double expected_bytes(const lapack_op *op) {
   for (const view *v = op->in.all; v < op->in.all + LAPACK_OPERANDS; v++)
     elements += (double)v->rows * (double)v->cols * (v->trans ? 2 : 1) +
                 (double)(v->rows + v->cols) * (double)min64(min64(v->rows, v->cols) + 16, 512);
-  return (elements * precision_size(op->precision) + JOB_MEASURES * sizeof(double)) * (double)op->batch;
+  return (elements * precision_size(op->precision) + JOB_MEASURES * sizeof(double)) *
+         (double)op->batch;
 }
 
 void job_run(channel *c, const lapack_op *op, int64_t *link_bytes) {
@@ -209,7 +219,8 @@ void job_run(channel *c, const lapack_op *op, int64_t *link_bytes) {
   const double bytes = expected_bytes(op);
   if (!channel_require(c, memory_reserve(m, (int64_t)bytes), GPU_NO_MEMORY))
     return;
-  staging_begin(&m->staging, c, lapack_bytes(&op->in, op->batch), lapack_bytes(&op->out, op->batch), 0);
+  staging_begin(&m->staging, c, lapack_bytes(&op->in, op->batch), lapack_bytes(&op->out, op->batch),
+                0);
   j->measure_count = MEASURE_CONSTANTS;
   j->measures = job_matrix_of(j, TYPE_D, JOB_MEASURES, 1);
   op->routine->run(j, op);

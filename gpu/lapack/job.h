@@ -1,12 +1,12 @@
 /* One LAPACK op on one device, committed entirely or not at all.
  *
  * A routine takes its inputs, computes, names its outputs, and states what must hold of them. No
- * output leaves the device until all of that has been found to hold. Results are too large to keep in
- * pinned memory until all have arrived, so each input that will be overwritten is copied aside while
- * the GPU computes, and put back if the download fails.
+ * output leaves the device until all of that has been found to hold. Results are too large to keep
+ * in pinned memory until all have arrived, so each input that will be overwritten is copied aside
+ * while the GPU computes, and put back if the download fails.
  *
- * Every matrix on the device stands for `batch` of them. After a failure all of these do nothing, so
- * a routine runs straight through. */
+ * Every matrix on the device stands for `batch` of them. After a failure all of these do nothing,
+ * so a routine runs straight through. */
 #pragma once
 
 #include "core/ops/lapack_op.h"

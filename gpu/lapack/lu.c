@@ -10,8 +10,11 @@ static view row_order(lapack_job *j, view ipiv, int64_t rows, gpu_status if_inva
     for (int64_t i = 0; i < rows; i++)
       row[i] = (int32_t)i;
     for (int64_t i = 0; i < ipiv.rows; i++) {
-      const int64_t pivot = (ipiv.type == TYPE_INT64 ? ((const int64_t *)pivots)[i] : ((const int32_t *)pivots)[i]) - 1;
-      if (!channel_require(j->channel, pivot >= (if_invalid == GPU_WRONG ? i : 0) && pivot < rows, if_invalid))
+      const int64_t pivot =
+          (ipiv.type == TYPE_INT64 ? ((const int64_t *)pivots)[i] : ((const int32_t *)pivots)[i]) -
+          1;
+      if (!channel_require(j->channel, pivot >= (if_invalid == GPU_WRONG ? i : 0) && pivot < rows,
+                           if_invalid))
         break;
       const int32_t other = row[pivot];
       row[pivot] = row[i];
@@ -54,9 +57,11 @@ static void factor_and_solve(lapack_job *j, const lapack_op *op) {
   const view ipiv = from(vendor_factor(j, FACTOR_GETRF, a, a), 1, 0);
   const view b = view_is_empty(&op->in.b) ? op->in.b : full_input(j, &op->in.b);
   require_regular(j, a, pivot_noise(j));
-  const view after = product(j, unit_lower(columns(a, 0, k)), product(j, upper(part(a, 0, k, 0, n)), x));
+  const view after =
+      product(j, unit_lower(columns(a, 0, k)), product(j, upper(part(a, 0, k, 0, n)), x));
   const view order = row_order(j, job_read(j, ipiv, TYPE_INT32), m, GPU_WRONG);
-  require_close(j, after, permuted(j, before, order, false), rounding_bound(j, k), norm, MEASURE_ONE);
+  require_close(j, after, permuted(j, before, order, false), rounding_bound(j, k), norm,
+                MEASURE_ONE);
   job_output(j, &op->out.a, a);
   job_output(j, &op->out.ipiv, ipiv);
   if (!view_is_empty(&b)) {
@@ -93,7 +98,9 @@ static void getri(lapack_job *j, const lapack_op *op) {
 
 static lapack_work getrs_work(const lapack_op *op) {
   const double n = shorter_side(op);
-  return (lapack_work){.flops = 2 * n * n * (double)view_width(&op->in.b), .steps = n, .held = n * (double)view_width(&op->in.b)};
+  return (lapack_work){.flops = 2 * n * n * (double)view_width(&op->in.b),
+                       .steps = n,
+                       .held = n * (double)view_width(&op->in.b)};
 }
 
 static lapack_work gesv_work(const lapack_op *op) {
@@ -107,7 +114,11 @@ static lapack_work getri_work(const lapack_op *op) {
   return (lapack_work){.flops = 4 * n * n * n / 3, .steps = n, .held = n * n};
 }
 
-const lapack_routine lapack_getrf = {factor_and_solve, gesv_work, .cpu = {0.55, 2}, .gpu = {0.4, 2.4}, .most_elements = VENDOR_MOST_ELEMENTS};
-const lapack_routine lapack_gesv = {factor_and_solve, gesv_work, .cpu = {0.55, 2}, .gpu = {0.4, 2.6}, .most_elements = VENDOR_MOST_ELEMENTS};
-const lapack_routine lapack_getrs = {getrs, getrs_work, .cpu = {0.8, 0}, .gpu = {0.5, 1}, .most_elements = VENDOR_MOST_ELEMENTS};
-const lapack_routine lapack_getri = {getri, getri_work, .cpu = {0.5, 0.5}, .gpu = {0.35, 1}, .most_elements = VENDOR_MOST_ELEMENTS};
+const lapack_routine lapack_getrf = {factor_and_solve, gesv_work, .cpu = {0.55, 2},
+                                     .gpu = {0.4, 2.4}, .most_elements = VENDOR_MOST_ELEMENTS};
+const lapack_routine lapack_gesv = {factor_and_solve, gesv_work, .cpu = {0.55, 2},
+                                    .gpu = {0.4, 2.6}, .most_elements = VENDOR_MOST_ELEMENTS};
+const lapack_routine lapack_getrs = {getrs, getrs_work, .cpu = {0.8, 0}, .gpu = {0.5, 1},
+                                     .most_elements = VENDOR_MOST_ELEMENTS};
+const lapack_routine lapack_getri = {getri, getri_work, .cpu = {0.5, 0.5}, .gpu = {0.35, 1},
+                                     .most_elements = VENDOR_MOST_ELEMENTS};

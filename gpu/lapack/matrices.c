@@ -36,8 +36,8 @@ void map(lapack_job *j, map_mode mode, view c, double complex alpha, view a, vie
   if (view_is_empty(&c))
     return;
   const int64_t tiles = ceil_div(c.rows, MAP_TILE) * ceil_div(c.cols, MAP_TILE);
-  launch(j, &(kernel_command){KERNEL_MAP, PRECISION_Z, .blocks = (int32_t)tiles, .lanes = 1, .mode = mode,
-                              .alpha = alpha, .beta = beta, .operands = {a, b, c}});
+  launch(j, &(kernel_command){KERNEL_MAP, PRECISION_Z, .blocks = (int32_t)tiles, .lanes = 1,
+                              .mode = mode, .alpha = alpha, .beta = beta, .operands = {a, b, c}});
 }
 
 void copy(lapack_job *j, view to, view source) { map(j, MAP_COPY, to, 1, source, source, 0); }
@@ -96,14 +96,17 @@ measure reduce(lapack_job *j, reduce_mode mode, view v) {
   return m;
 }
 
-static void multiply_thin(lapack_job *j, view c, double alpha, view a, view b, double beta, int mode) {
+static void multiply_thin(lapack_job *j, view c, double alpha, view a, view b, double beta,
+                          int mode) {
   const int lanes = lanes_for_rows(j, a);
-  launch(j, &(kernel_command){KERNEL_GEMV, c.type, .blocks = blocks_for_rows(a, lanes) * (int32_t)view_width(&c),
-                              .lanes = lanes, .mode = mode, .alpha = alpha, .beta = beta, .operands = {a, b, c}});
+  launch(j, &(kernel_command){
+                KERNEL_GEMV, c.type, .blocks = blocks_for_rows(a, lanes) * (int32_t)view_width(&c),
+                .lanes = lanes, .mode = mode, .alpha = alpha, .beta = beta, .operands = {a, b, c}});
 }
 
 void multiply(lapack_job *j, view c, double alpha, view a, view b, double beta) {
-  assert(view_height(&a) == view_height(&c) && view_width(&a) == view_height(&b) && view_width(&b) == view_width(&c));
+  assert(view_height(&a) == view_height(&c) && view_width(&a) == view_height(&b) &&
+         view_width(&b) == view_width(&c));
   if (view_is_empty(&c))
     return;
   if (view_width(&c) > 2) {
@@ -140,12 +143,14 @@ void multiply_blocks(lapack_job *j, view c, view a, view b, int64_t count, const
 
 void substitute(lapack_job *j, view t, view x, bool from_right) {
   if (!view_is_empty(&x))
-    channel_run_blas(j->channel, STREAM_COMPUTE,
-                     &(blas_op){OP_SOLVE, x.type, 1, 1, from_right ? x : t, from_right ? t : x, x, j->batch});
+    channel_run_blas(
+        j->channel, STREAM_COMPUTE,
+        &(blas_op){OP_SOLVE, x.type, 1, 1, from_right ? x : t, from_right ? t : x, x, j->batch});
 }
 
 view vendor_factor(lapack_job *j, factorisation routine, view a, view tau) {
-  const view integers = job_matrix_of(j, TYPE_INT32, 1 + (routine == FACTOR_GETRF ? min64(a.rows, a.cols) : 0), 1);
+  const view integers =
+      job_matrix_of(j, TYPE_INT32, 1 + (routine == FACTOR_GETRF ? min64(a.rows, a.cols) : 0), 1);
   channel_next(j->channel, COMMAND_FACTOR, STREAM_COMPUTE)->factor =
       (factor_command){routine, a.type, j->batch, a, tau, integers};
   channel_post(j->channel);

@@ -14,7 +14,9 @@ static inline view part(view v, int64_t i, int64_t height, int64_t j, int64_t wi
 static inline view from(view v, int64_t i, int64_t j) {
   return part(v, i, view_height(&v) - i, j, view_width(&v) - j);
 }
-static inline view columns(view v, int64_t j, int64_t width) { return part(v, 0, view_height(&v), j, width); }
+static inline view columns(view v, int64_t j, int64_t width) {
+  return part(v, 0, view_height(&v), j, width);
+}
 static inline view element(view vector, int64_t i) { return part(vector, i, 1, 0, 1); }
 
 /* Not for a complex view that is transposed without conjugation. */
@@ -43,7 +45,9 @@ static inline view diagonal(view v) {
   return transposed(whole(v));
 }
 
-static inline element_type real_type(const lapack_job *j) { return precision_real_type((precision)j->type); }
+static inline element_type real_type(const lapack_job *j) {
+  return precision_real_type((precision)j->type);
+}
 
 /* Elementwise, between any types. */
 
@@ -65,7 +69,8 @@ measure reduce(lapack_job *j, reduce_mode mode, view v);
 
 /* Products and solves. */
 
-/* c = alpha a b + beta c. a may be triangular, symmetric or Hermitian if c has at most two columns. */
+/* c = alpha a b + beta c. a may be triangular, symmetric or Hermitian if c has at most two columns.
+ */
 void multiply(lapack_job *j, view c, double alpha, view a, view b, double beta);
 view product(lapack_job *j, view a, view b);
 /* `count` products c = a b, whose matrices lie `steps` elements apart, in the order a, b, c. */

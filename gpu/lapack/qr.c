@@ -6,13 +6,15 @@
 static bool has_vanishing_column(lapack_job *j, view r) {
   const view least = job_read(j, job_measure_view(j, reduce(j, REDUCE_MIN, diagonal(r))), TYPE_D);
   for (int64_t member = 0; least.data && member < j->batch; member++)
-    if (!(*(const double *)view_matrix(&least, member) > (real_type(j) == TYPE_D ? 0x1p-450 : 0x1p-50)))
+    if (!(*(const double *)view_matrix(&least, member) >
+          (real_type(j) == TYPE_D ? 0x1p-450 : 0x1p-50)))
       return true;
   return false;
 }
 
 /* Q does not depend on the scale of a column, so each is scaled to a size near 1. The vendor's
- * routine is the faster, but where a column vanishes its squares may underflow: then ours is used. */
+ * routine is the faster, but where a column vanishes its squares may underflow: then ours is used.
+ */
 reflectors qr_factor(lapack_job *j, view a, view tau) {
   const int64_t m = a.rows, n = a.cols, k = tau.rows;
   const view sizes = transposed(reduce_columns(j, REDUCE_MAX, a)), r = upper(part(a, 0, k, 0, n));
@@ -79,14 +81,22 @@ static lapack_work geqrf_work(const lapack_op *op) {
 
 static lapack_work orgqr_work(const lapack_op *op) {
   const double m = longer_side(op), n = (double)view_width(&op->out.a), k = shorter_side(op);
-  return (lapack_work){.flops = 4 * m * n * k - 2 * (m + n) * k * k + 4 * k * k * k / 3, .steps = k, .held = 1.07 * m * n};
+  return (lapack_work){.flops = 4 * m * n * k - 2 * (m + n) * k * k + 4 * k * k * k / 3,
+                       .steps = k,
+                       .held = 1.07 * m * n};
 }
 
 static lapack_work ormqr_work(const lapack_op *op) {
   const double m = longer_side(op), k = shorter_side(op);
-  return (lapack_work){.flops = (4 * m - 2 * k) * k * (double)(op->right ? op->in.b.rows : op->in.b.cols), .steps = k, .held = 1.07 * m * k};
+  return (lapack_work){.flops = (4 * m - 2 * k) * k *
+                                (double)(op->right ? op->in.b.rows : op->in.b.cols),
+                       .steps = k,
+                       .held = 1.07 * m * k};
 }
 
-const lapack_routine lapack_geqrf = {geqrf, geqrf_work, .cpu = {0.25, 3}, .gpu = {0.2, 4.5}, .most_elements = VENDOR_MOST_ELEMENTS};
-const lapack_routine lapack_orgqr = {orgqr, orgqr_work, .cpu = {0.35, 0.5}, .gpu = {0.3, 1}, .most_elements = VENDOR_MOST_ELEMENTS};
-const lapack_routine lapack_ormqr = {ormqr, ormqr_work, .cpu = {0.4, 0.5}, .gpu = {0.3, 1}, .most_elements = VENDOR_MOST_ELEMENTS};
+const lapack_routine lapack_geqrf = {geqrf, geqrf_work, .cpu = {0.25, 3}, .gpu = {0.2, 4.5},
+                                     .most_elements = VENDOR_MOST_ELEMENTS};
+const lapack_routine lapack_orgqr = {orgqr, orgqr_work, .cpu = {0.35, 0.5}, .gpu = {0.3, 1},
+                                     .most_elements = VENDOR_MOST_ELEMENTS};
+const lapack_routine lapack_ormqr = {ormqr, ormqr_work, .cpu = {0.4, 0.5}, .gpu = {0.3, 1},
+                                     .most_elements = VENDOR_MOST_ELEMENTS};

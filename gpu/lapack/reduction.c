@@ -15,8 +15,12 @@ typedef struct {
 
 static panel panel_begin(lapack_job *j, view a) {
   const int64_t longer = max64(a.rows, a.cols), width = min64(PANEL, 2 * min64(a.rows, a.cols));
-  const panel s = {j, job_matrix(j, a.rows, width), job_matrix(j, a.cols, width),
-                   job_matrix(j, longer, 1), job_matrix(j, longer + PANEL, 1), 0};
+  const panel s = {j,
+                   job_matrix(j, a.rows, width),
+                   job_matrix(j, a.cols, width),
+                   job_matrix(j, longer, 1),
+                   job_matrix(j, longer + PANEL, 1),
+                   0};
   copy(j, part(s.x, 0, a.rows, 0, 1), columns(a, 0, 1));
   return s;
 }
@@ -39,28 +43,32 @@ static void reflect(const panel *s, view m, view p, int64_t i, int64_t k, view t
   const view rest = adjoint(from(m, i, k));
   const int lanes = lanes_for_rows(s->job, rest);
   const int32_t blocks = blocks_for_rows(rest, lanes);
-  launch(s->job, &(kernel_command){KERNEL_REFLECT, m.type, .m = blocks,
-                                   .blocks = blocks + (int32_t)ceil_div(s->width, KERNEL_THREADS / lanes),
-                                   .lanes = lanes,
-                                   .operands = {rest, adjoint(in_use(s, p, i, 1)),
-                                                part(s->x, i, view_width(&rest), 0, 1), s->products, tau, beta}});
+  launch(s->job,
+         &(kernel_command){
+             KERNEL_REFLECT, m.type, .m = blocks,
+             .blocks = blocks + (int32_t)ceil_div(s->width, KERNEL_THREADS / lanes), .lanes = lanes,
+             .operands = {rest, adjoint(in_use(s, p, i, 1)), part(s->x, i, view_width(&rest), 0, 1),
+                          s->products, tau, beta}});
 }
 
 /* Follows `reflect`. `stale` is row i of m from column k + 1 on, as a column of m^H. Its value with
  * the panel applied goes to `fresh`. */
-static void update(panel *s, view stale, view p, view q, int64_t i, int64_t k, view tau, view fresh, int mode) {
+static void update(panel *s, view stale, view p, view q, int64_t i, int64_t k, view tau, view fresh,
+                   int mode) {
   const int64_t added = mode == UPDATE_IS_HERMITIAN ? 2 : 1;
   const int lanes = (int)floor_power_of_two(min64(UPDATE_LANES, ceil_div(s->width, 4)));
-  launch(s->job, &(kernel_command){KERNEL_UPDATE, stale.type,
-                                   .blocks = (int32_t)ceil_div(view_height(&stale), KERNEL_THREADS / lanes),
-                                   .lanes = lanes, .mode = mode,
-                                   .operands = {stale, in_use(s, q, k + 1, added), in_use(s, p, i, added),
-                                                s->products, fresh, tau}});
+  launch(s->job,
+         &(kernel_command){KERNEL_UPDATE, stale.type,
+                           .blocks = (int32_t)ceil_div(view_height(&stale), KERNEL_THREADS / lanes),
+                           .lanes = lanes, .mode = mode,
+                           .operands = {stale, in_use(s, q, k + 1, added), in_use(s, p, i, added),
+                                        s->products, fresh, tau}});
   s->width += added;
 }
 
 /* One whole step, whose row becomes x from its (k + 1)-th element on. */
-static void reflect_and_update(panel *s, view m, view p, view q, int64_t i, int64_t k, view tau, view beta) {
+static void reflect_and_update(panel *s, view m, view p, view q, int64_t i, int64_t k, view tau,
+                               view beta) {
   const view stale = columns(from(adjoint(m), k + 1, i), 0, 1);
   reflect(s, m, p, i, k, tau, beta);
   if (!view_is_empty(&stale))
@@ -130,13 +138,15 @@ two_diagonals bidiagonalise(lapack_job *j, view a, reflectors *q, reflectors *p)
 void triangularise(lapack_job *j, view a, view tau) {
   panel s = panel_begin(j, a);
   for (int64_t k = 0; k < tau.rows && job_is_ok(j); k++) {
-    const view row = columns(from(adjoint(a), k + 1, k), 0, 1), x = part(s.x, k + 1, a.rows - k - 1, 0, 1);
+    const view row = columns(from(adjoint(a), k + 1, k), 0, 1),
+               x = part(s.x, k + 1, a.rows - k - 1, 0, 1);
     reflect(&s, a, s.p, k, k, element(tau, k), element(s.products, 0));
     if (k + 1 == a.cols)
       break;
     update(&s, row, s.p, s.q, k, k, element(tau, k), row, 0);
     copy(j, x, columns(from(a, k + 1, k + 1), 0, 1));
-    multiply(j, x, -1, in_use(&s, s.p, k + 1, 0), columns(adjoint(in_use(&s, s.q, k + 1, 0)), 0, 1), 1);
+    multiply(j, x, -1, in_use(&s, s.p, k + 1, 0), columns(adjoint(in_use(&s, s.q, k + 1, 0)), 0, 1),
+             1);
     apply_if_full(&s, a, k + 1);
   }
   panel_end(&s);

@@ -1,8 +1,9 @@
-/* Householder reductions, on our own kernels. The vendors' let the squares of a tiny column underflow,
- * and then return vectors that are not orthogonal, for input as plain as a block of ones.
+/* Householder reductions, on our own kernels. The vendors' let the squares of a tiny column
+ * underflow, and then return vectors that are not orthogonal, for input as plain as a block of
+ * ones.
  *
- * Each takes a full matrix whose largest entry is near 1, and leaves reflectors in it as LAPACK does.
- * None checks its result. */
+ * Each takes a full matrix whose largest entry is near 1, and leaves reflectors in it as LAPACK
+ * does. None checks its result. */
 #pragma once
 
 #include "gpu/lapack/reflectors.h"

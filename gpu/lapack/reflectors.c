@@ -34,7 +34,8 @@ reflectors reflectors_from(lapack_job *j, view a, view tau) {
   set(j, from(q.v, 0, q.count), 0, 0);
   set(j, from(padded_tau, 0, q.count), 0, 0);
   j->batch *= blocks;
-  form_triangles(j, first_block(q.t, width), first_block(q.v, width), first_block(padded_tau, width));
+  form_triangles(j, first_block(q.t, width), first_block(q.v, width),
+                 first_block(padded_tau, width));
   j->batch /= blocks;
   job_free(j, padded_tau);
   return q;
@@ -46,15 +47,18 @@ void reflectors_free(lapack_job *j, const reflectors *q) {
 }
 
 /* If c begins as part of the identity, a block changes no column before its own first. */
-static void apply_blocks(lapack_job *j, const reflectors *q, bool is_adjoint, view c, bool is_identity) {
+static void apply_blocks(lapack_job *j, const reflectors *q, bool is_adjoint, view c,
+                         bool is_identity) {
   if (!q->count || view_is_empty(&c))
     return;
   const int64_t width = q->t.rows, blocks = ceil_div(q->count, width);
   const view projected = job_matrix(j, width, c.cols), weighted = job_matrix(j, width, c.cols);
   for (int64_t turn = 0; turn < blocks; turn++) {
-    const int64_t first = (is_adjoint ? turn : blocks - 1 - turn) * width, skipped = is_identity ? first : 0;
+    const int64_t first = (is_adjoint ? turn : blocks - 1 - turn) * width,
+                  skipped = is_identity ? first : 0;
     const view v = columns(from(q->v, first, first), 0, width), t = columns(q->t, first, width);
-    const view target = from(c, first, skipped), w = from(projected, 0, skipped), tw = from(weighted, 0, skipped);
+    const view target = from(c, first, skipped), w = from(projected, 0, skipped),
+               tw = from(weighted, 0, skipped);
     multiply(j, w, 1, adjoint(v), target, 0);
     multiply(j, tw, 1, is_adjoint ? adjoint(t) : t, w, 0);
     multiply(j, target, -1, v, tw, 1);
@@ -67,7 +71,8 @@ void apply_reflectors(lapack_job *j, const reflectors *q, bool is_adjoint, view 
   apply_blocks(j, q, is_adjoint, c, false);
 }
 
-static void apply_and_check(lapack_job *j, const reflectors *q, bool is_adjoint, view c, bool is_identity) {
+static void apply_and_check(lapack_job *j, const reflectors *q, bool is_adjoint, view c,
+                            bool is_identity) {
   const measure norm = is_identity ? MEASURE_ONE : reduce(j, REDUCE_NORM, c);
   const view x = probe(j, c.cols), before = product(j, c, x);
   apply_blocks(j, q, is_adjoint, c, is_identity);

@@ -10,7 +10,8 @@ struct reflectors {
 };
 typedef struct reflectors reflectors;
 
-/* From vectors that lie below the diagonal of `a`, as LAPACK keeps them. Neither is needed after. */
+/* From vectors that lie below the diagonal of `a`, as LAPACK keeps them. Neither is needed after.
+ */
 reflectors reflectors_from(lapack_job *j, view a, view tau);
 void reflectors_free(lapack_job *j, const reflectors *q);
 

@@ -7,8 +7,12 @@
 enum { VENDOR_MOST_ELEMENTS = INT32_MAX, SPECTRAL_MOST_ELEMENTS = 1 << 29 };
 
 /* The longer and the shorter side of an op's first matrix. */
-static inline double longer_side(const lapack_op *op) { return (double)max64(op->in.a.rows, op->in.a.cols); }
-static inline double shorter_side(const lapack_op *op) { return (double)min64(op->in.a.rows, op->in.a.cols); }
+static inline double longer_side(const lapack_op *op) {
+  return (double)max64(op->in.a.rows, op->in.a.cols);
+}
+static inline double shorter_side(const lapack_op *op) {
+  return (double)min64(op->in.a.rows, op->in.a.cols);
+}
 
 /* Those of geqrf; an LU takes half as many. */
 static inline double householder_flops(double longer, double shorter) {

@@ -24,7 +24,8 @@ void gpu_solve(const lapack_op *op, gpu_call *call) {
   const int64_t most = op->routine->most_elements;
   call->status = GPU_TOO_LARGE;
   if (is_within_limit(&op->in, most) && is_within_limit(&op->out, most))
-    lease_run(call, (lease_size){1, lapack_traffic(op), lapack_flops(op)}, run_leased, &(request){op, call});
+    lease_run(call, (lease_size){1, lapack_traffic(op), lapack_flops(op)}, run_leased,
+              &(request){op, call});
 }
 
 static void load_solver(const lease *l, void *unused) {

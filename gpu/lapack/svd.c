@@ -16,7 +16,8 @@ static view embedded(lapack_job *j, view corner, map_mode mode, int64_t m, int64
 }
 
 /* A P x = Q B x, where P and Q are unitary */
-static void require_equivalent(lapack_job *j, view a, const reflectors *q, const reflectors *p, two_diagonals b, measure size) {
+static void require_equivalent(lapack_job *j, view a, const reflectors *q, const reflectors *p,
+                               two_diagonals b, measure size) {
   const view x = probe(j, a.cols), turned = clone(j, x);
   if (p->count)
     apply_checked(j, p, false, from(turned, 1, 0));
@@ -31,7 +32,8 @@ static void require_equivalent(lapack_job *j, view a, const reflectors *q, const
 static void require_singular_vectors(lapack_job *j, view a, view s, view u, view v, measure size) {
   const view x = probe(j, a.cols), left = product(j, a, product(j, v, x));
   map(j, MAP_MULTIPLY, x, 1, x, s, 0);
-  require_close(j, left, product(j, columns(u, 0, a.cols), x), rounding_bound(j, a.rows), size, MEASURE_ONE);
+  require_close(j, left, product(j, columns(u, 0, a.cols), x), rounding_bound(j, a.rows), size,
+                MEASURE_ONE);
   require_orthonormal(j, u);
   require_orthonormal(j, v);
 }
@@ -39,8 +41,10 @@ static void require_singular_vectors(lapack_job *j, view a, view s, view u, view
 /* The singular values fall, and have the matrix's Frobenius norm. Returns the largest. */
 static measure require_singular_values(lapack_job *j, view a, view s) {
   const measure size = reduce(j, REDUCE_MAX, s);
-  job_require(j, (condition){reduce(j, REDUCE_DESCENTS, reversed(j, s)), MEASURE_ZERO, 0, MEASURE_ONE, MEASURE_ONE, GPU_WRONG});
-  job_require(j, (condition){reduce(j, REDUCE_NORM, s), reduce(j, REDUCE_NORM, a), rounding_bound(j, a.rows), size, MEASURE_ONE, GPU_WRONG});
+  job_require(j, (condition){reduce(j, REDUCE_DESCENTS, reversed(j, s)), MEASURE_ZERO, 0,
+                             MEASURE_ONE, MEASURE_ONE, GPU_WRONG});
+  job_require(j, (condition){reduce(j, REDUCE_NORM, s), reduce(j, REDUCE_NORM, a),
+                             rounding_bound(j, a.rows), size, MEASURE_ONE, GPU_WRONG});
   return size;
 }
 
@@ -98,8 +102,9 @@ static void svd(lapack_job *j, const lapack_op *op) {
   const bool wants_vectors = !view_is_empty(&op->out.u) || !view_is_empty(&op->out.vt);
   const int64_t u_cols = wants_vectors ? max64(long_vectors, a.cols) : 0;
   const view scale = normalise(j, a);
-  const view s = (double)a.rows > tall_ratio * (double)a.cols ? svd_by_triangle(j, a, u_cols, &u, &v)
-                                                              : svd_by_bidiagonal(j, a, u_cols, &u, &v);
+  const view s = (double)a.rows > tall_ratio * (double)a.cols
+                     ? svd_by_triangle(j, a, u_cols, &u, &v)
+                     : svd_by_bidiagonal(j, a, u_cols, &u, &v);
   map(j, MAP_RESTORE, s, 1, s, scale, 0);
   require_finite(j, s);
   job_output(j, &op->out.w, s);
@@ -111,7 +116,12 @@ static lapack_work svd_work(const lapack_op *op) {
   const double n = shorter_side(op), cube = n * n * n, qr = householder_flops(longer_side(op), n);
   const bool wants_vectors = !view_is_empty(&op->out.u) || !view_is_empty(&op->out.vt);
   return (lapack_work){wants_vectors ? qr + 10 * cube : qr / 2 + 6 * cube, 2 * cube / 3, n,
- 2.1 * (longer_side(op) - n) * n + (wants_vectors ? 7.2 : 3.2) * n * n};
+                       2.1 * (longer_side(op) - n) * n + (wants_vectors ? 7.2 : 3.2) * n * n};
 }
 
-const lapack_routine lapack_svd = {svd, svd_work, .cpu = {0.1, 0}, .gpu = {0.4, 21}, .most_elements = SPECTRAL_MOST_ELEMENTS, .has_free_signs = true};
+const lapack_routine lapack_svd = {svd,
+                                   svd_work,
+                                   .cpu = {0.1, 0},
+                                   .gpu = {0.4, 21},
+                                   .most_elements = SPECTRAL_MOST_ELEMENTS,
+                                   .has_free_signs = true};

@@ -1,6 +1,6 @@
-#include "gpu/tuning.h"
 #include "gpu/level3/blocking.h"
 #include "gpu/memory/pack.h"
+#include "gpu/tuning.h"
 
 #include <assert.h>
 #include <math.h>

@@ -78,7 +78,8 @@ static blas_op product(precision p, char *device, int64_t n, int64_t columns) {
 }
 
 /* n doubles until the product takes long enough to show the full rate. */
-static void measure_kernels(channel *c, precision p, char *device, int64_t largest, gpu_peaks *peaks) {
+static void measure_kernels(channel *c, precision p, char *device, int64_t largest,
+                            gpu_peaks *peaks) {
   double seconds = 0;
   int64_t n = min64(256, largest);
   for (peaks->rate = 0; n <= largest && seconds < 2e-3; n *= 2) {
@@ -97,9 +98,11 @@ static void measure(const lease *l, void *data) {
   int64_t n = 4096;
   while (n > 16 && 2 * n * n * size > budget)
     n /= 2;
-  const int64_t matrix = n * n * size, chunk = min64(min64(tuning.chunk_max, matrix), c->most_pinned / 2);
+  const int64_t matrix = n * n * size,
+                chunk = min64(min64(tuning.chunk_max, matrix), c->most_pinned / 2);
   device_memory *m = memory_begin(c, r->precision);
-  if (!m || !channel_require(c, memory_reserve(m, 2 * matrix), GPU_NO_MEMORY) || !channel_pin(c, 2 * chunk))
+  if (!m || !channel_require(c, memory_reserve(m, 2 * matrix), GPU_NO_MEMORY) ||
+      !channel_pin(c, 2 * chunk))
     return;
   char *device = heap_allocate(&m->heap, 2 * matrix);
   fill(c, r->precision, device, matrix, chunk);
@@ -132,6 +135,7 @@ static void measure_wait(const lease *l, void *seconds) {
 
 double gpu_measure_wait(void) {
   double seconds = 0;
-  lease_run(&(gpu_call){.threads = 1, .may_decline = true}, (lease_size){.most_devices = 1}, measure_wait, &seconds);
+  lease_run(&(gpu_call){.threads = 1, .may_decline = true}, (lease_size){.most_devices = 1},
+            measure_wait, &seconds);
   return seconds;
 }

@@ -18,7 +18,8 @@ typedef struct {
 } request;
 
 /* Plans for what the device can give, and reserves it. Less memory means smaller tiles. */
-static bool make_room(device_memory *m, const blas_op *o, int64_t budget, int64_t largest, plan *p) {
+static bool make_room(device_memory *m, const blas_op *o, int64_t budget, int64_t largest,
+                      plan *p) {
   channel *c = m->channel;
   if (plan_for_device(p, o, budget, largest, !c->has_blas) &&
       plan_device_bytes(p) <= heap_largest_hole(&m->heap))
@@ -40,7 +41,8 @@ static bool prepare(const lease *l, const blas_op *o, device_memory **memories, 
   for (int i = 0; i < l->count; i++) {
     plan fitted;
     memories[i] = memory_begin(l->channels[i], o->precision);
-    if (!memories[i] || !make_room(memories[i], o, budget, staging_largest_tile(most_pinned), &fitted))
+    if (!memories[i] ||
+        !make_room(memories[i], o, budget, staging_largest_tile(most_pinned), &fitted))
       return false;
     if (!i || plan_device_bytes(&fitted) < budget) {
       *p = fitted;
@@ -85,7 +87,8 @@ static void drive(executor **executors, int count) {
     if (!unfinished)
       return;
     if (!has_moved)
-      staging_idle(&waiting[(unsigned)turn % (unsigned)unfinished]->memory->staging, unfinished > 1);
+      staging_idle(&waiting[(unsigned)turn % (unsigned)unfinished]->memory->staging,
+                   unfinished > 1);
   }
 }
 
@@ -113,7 +116,8 @@ static void run_leased(const lease *l, void *data) {
 
 void gpu_run(const blas_op *o, gpu_call *call, plan_progress *progress) {
   const double bytes = op_bytes_read(o) + op_bytes_written(o);
-  const lease_size size = {(int)fmax(1, fmin(bytes / BYTES_FOR_A_DEVICE, GPU_MOST_DEVICES)), bytes, op_flops(o)};
+  const lease_size size = {(int)fmax(1, fmin(bytes / BYTES_FOR_A_DEVICE, GPU_MOST_DEVICES)), bytes,
+                           op_flops(o)};
   *progress = (plan_progress){0};
   lease_run(call, size, run_leased, &(request){o, call, progress});
 }

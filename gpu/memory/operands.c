@@ -49,7 +49,8 @@ bool operand_acquire(device_memory *m, operand *o, const view *host, int64_t bat
   *o = (operand){.layout = pack_layout(host, batch)};
   o->layout.range = host->type < TYPE_INT32 && access != ACCESS_READ_AGAIN ? &m->range : NULL;
   o->bytes = max64(o->layout.bytes, room);
-  if (!channel_require(m->channel, channel_is_ok(m->channel) && memory_reserve(m, o->bytes), GPU_NO_MEMORY))
+  if (!channel_require(m->channel, channel_is_ok(m->channel) && memory_reserve(m, o->bytes),
+                       GPU_NO_MEMORY))
     return false;
   o->address = heap_allocate(&m->heap, o->bytes);
   if (access != ACCESS_WRITE)

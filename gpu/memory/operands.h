@@ -34,7 +34,8 @@ device_memory *memory_begin(channel *c, precision p);
 bool memory_reserve(device_memory *m, int64_t bytes);
 
 /* The operand takes at least `room` bytes. Reading needs staging_can_upload. False, with the
- * channel's status set, if there is no memory. A host view with no data only gives the dimensions. */
+ * channel's status set, if there is no memory. A host view with no data only gives the dimensions.
+ */
 bool operand_acquire(device_memory *m, operand *o, const view *host, int64_t batch,
                      operand_access access, int64_t room);
 

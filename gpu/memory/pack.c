@@ -83,11 +83,13 @@ static int copy_run(char *to, const char *from, int64_t bytes, const char *next,
       memcpy(&v[i], from + at + i * sizeof *v, sizeof *v);
       arch_stream(to + at + i * sizeof *v, v[i]);
     }
-    seen = arch_max(seen, arch_max(arch_max(v[0] & tops, v[1] & tops), arch_max(v[2] & tops, v[3] & tops)));
+    seen = arch_max(
+        seen, arch_max(arch_max(v[0] & tops, v[1] & tops), arch_max(v[2] & tops, v[3] & tops)));
   }
   memcpy(to + end, from + end, (size_t)(bytes - end));
   largest = (int)max64(max64(largest, max64(seen[1], seen[3])), max64(seen[5], seen[7]));
-  return largest_in(from + end, bytes - end, number_size, largest_in(from, head, number_size, largest));
+  return largest_in(from + end, bytes - end, number_size,
+                    largest_in(from, head, number_size, largest));
 }
 
 /* Returns whether all that was added is finite, in which case its exponents are not all ones. */
@@ -115,7 +117,8 @@ static inline bool add_numbers(char *restrict to, const char *restrict from, int
 }
 
 /* to = from + beta to. Returns whether all of `from` is finite. */
-ARCH_VECTORISED static bool add_run(const packed_tile *layout, char *to, const char *from, int64_t bytes) {
+ARCH_VECTORISED static bool add_run(const packed_tile *layout, char *to, const char *from,
+                                    int64_t bytes) {
   enum { STEP = 4 * LINE };
   const char *next_to = to + layout->host.ld * layout->host.size, *next_from = from + layout->pitch;
   const double beta = layout->beta;
@@ -133,7 +136,8 @@ ARCH_VECTORISED static bool add_run(const packed_tile *layout, char *to, const c
 }
 
 /* Returns the top bits of the largest number. Of those that are added, only Inf and NaN count. */
-static int copy_range(const packed_tile *layout, int64_t begin, int64_t end, char *staged, bool packing) {
+static int copy_range(const packed_tile *layout, int64_t begin, int64_t end, char *staged,
+                      bool packing) {
   const view *v = &layout->host;
   const int64_t size = v->size, step = v->ld * size, pitch = layout->pitch;
   const int number_size = layout->range && layout->range->is_f64 ? 8 : 4;

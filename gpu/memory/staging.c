@@ -15,7 +15,8 @@ static int64_t upload_ring_limit(int64_t most_pinned) {
 }
 
 int64_t staging_largest_tile(int64_t most_pinned) {
-  const int64_t room = (most_pinned - upload_ring_limit(most_pinned)) / TILES_IN_RING - RING_ALIGNMENT;
+  const int64_t room =
+      (most_pinned - upload_ring_limit(most_pinned)) / TILES_IN_RING - RING_ALIGNMENT;
   return min64(tuning.tile_max, room - room / 16);
 }
 
@@ -36,8 +37,9 @@ void staging_begin(staging *s, channel *c, double bytes_in, double bytes_out, in
   s->chunk_bytes = round_up(min64(max64(chunk, tuning.chunk_min), most_up / 4), RING_ALIGNMENT);
   s->asked = s->cut = s->cut_bytes = s->chunks_asked = s->link_bytes = 0;
 
-  const int64_t tile = round_up(
-      largest_out ? largest_out : min64(2 * s->chunk_bytes, most_down / TILES_IN_RING), RING_ALIGNMENT);
+  const int64_t tile =
+      round_up(largest_out ? largest_out : min64(2 * s->chunk_bytes, most_down / TILES_IN_RING),
+               RING_ALIGNMENT);
   const int64_t up =
       min64(most_up, round_up((int64_t)fmin(bytes_in, 1e15) + 1, s->chunk_bytes) + s->chunk_bytes);
   const int64_t wanted_down = max64(TILES_IN_RING * tile, min64(most_down, tuning.upload_ring));
@@ -66,8 +68,8 @@ static staged_chunk *ring_take(ring *r, const packed_tile *layout, char *address
   p->staged = r->base + start % r->bytes;
   p->begin = begin;
   p->end = end;
-  p->piece =
-      round_up(clamp64(bytes / POOL_COPYING_THREADS, tuning.piece_min, tuning.piece_max), RING_ALIGNMENT);
+  p->piece = round_up(clamp64(bytes / POOL_COPYING_THREADS, tuning.piece_min, tuning.piece_max),
+                      RING_ALIGNMENT);
   p->ring_end = r->head =
       start + min64(round_up(bytes, RING_ALIGNMENT), r->bytes - start % r->bytes);
   return p;
@@ -94,10 +96,13 @@ static bool crosses_in_strips(const staging *s, const packed_tile *layout) {
          layout->bytes >= 2 * (int64_t)STRIP_BYTES && layout->pitch <= s->chunk_bytes;
 }
 
-static void post_copy(staging *s, const staged_chunk *p, bool up, int64_t at, int64_t width, int64_t height) {
+static void post_copy(staging *s, const staged_chunk *p, bool up, int64_t at, int64_t width,
+                      int64_t height) {
   channel *c = s->channel;
-  channel_next(c, COMMAND_COPY, up ? STREAM_UP : STREAM_DOWN)->copy = (copy_command){
-      p->device + at, p->staged - c->staging.base + (at - p->begin), p->layout.pitch, width, height, up};
+  channel_next(c, COMMAND_COPY, up ? STREAM_UP : STREAM_DOWN)->copy =
+      (copy_command){p->device + at,  p->staged - c->staging.base + (at - p->begin),
+                     p->layout.pitch, width,
+                     height,          up};
   channel_post(c);
   s->link_bytes += width * height;
 }
@@ -105,7 +110,8 @@ static void post_copy(staging *s, const staged_chunk *p, bool up, int64_t at, in
 /* Queues a chunk's copy over the link, and its event. */
 static void enqueue_copy(staging *s, const staged_chunk *p, bool up) {
   const view *v = &p->layout.host;
-  const int64_t pitch = p->layout.pitch, strip = max64(v->cols / STRIPS, max64(1, STRIP_BYTES / pitch));
+  const int64_t pitch = p->layout.pitch,
+                strip = max64(v->cols / STRIPS, max64(1, STRIP_BYTES / pitch));
   const bool in_strips = crosses_in_strips(s, &p->layout);
   if (!in_strips)
     post_copy(s, p, up, p->begin, p->end - p->begin, 1);
@@ -130,8 +136,8 @@ int64_t staging_upload(staging *s, const packed_tile *layout, char *address) {
   return s->up.first_event + s->chunks_asked;
 }
 
-bool staging_download(staging *s, const packed_tile *layout, char *address, int64_t begin, int64_t end,
-                      stream_role after, int64_t event) {
+bool staging_download(staging *s, const packed_tile *layout, char *address, int64_t begin,
+                      int64_t end, stream_role after, int64_t event) {
   const staged_chunk *p = ring_take(&s->down, layout, address, begin, end);
   if (!p)
     return false;

@@ -48,7 +48,9 @@ void staging_begin(staging *s, channel *c, double bytes_in, double bytes_out, in
 /* The largest output tile that so much pinned memory leaves room for. */
 int64_t staging_largest_tile(int64_t most_pinned);
 
-static inline bool staging_can_upload(const staging *s) { return s->asked - s->cut < STAGING_QUEUE; }
+static inline bool staging_can_upload(const staging *s) {
+  return s->asked - s->cut < STAGING_QUEUE;
+}
 
 /* Asks for an upload. Returns the event of STREAM_UP, not recorded yet, that will complete it. */
 int64_t staging_upload(staging *s, const packed_tile *layout, char *address);

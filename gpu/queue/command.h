@@ -1,7 +1,7 @@
 /* All work on a device, as values. A client writes these, and the server carries them out in order.
  *
- * A client's device address is not a pointer. It names one of that client's buffers and an offset in
- * it, so that views and their arithmetic work as they do on the host. */
+ * A client's device address is not a pointer. It names one of that client's buffers and an offset
+ * in it, so that views and their arithmetic work as they do on the host. */
 #pragma once
 
 #include "core/ops/blas_op.h"
@@ -25,12 +25,12 @@ typedef enum {
   COMMAND_ALLOCATE, /* a buffer */
   COMMAND_FREE,     /* the same, once the device is done with it */
   COMMAND_BUDGET,   /* replies with the device memory that this client may hold now */
-  COMMAND_PIN,      /* replaces the staging memory, and sends its size and descriptor over the socket */
-  COMMAND_COPY,     /* between that and a buffer */
-  COMMAND_RECORD,   /* the stream's next event */
-  COMMAND_AWAIT,    /* makes later work on the stream wait for an event */
-  COMMAND_TIME,     /* waits for the stream, and replies with the nanoseconds that this thread spun */
-  COMMAND_BLAS,     /* anything but OP_RANK2. A shaped c is computed as if it were full */
+  COMMAND_PIN,  /* replaces the staging memory, and sends its size and descriptor over the socket */
+  COMMAND_COPY, /* between that and a buffer */
+  COMMAND_RECORD, /* the stream's next event */
+  COMMAND_AWAIT,  /* makes later work on the stream wait for an event */
+  COMMAND_TIME,   /* waits for the stream, and replies with the nanoseconds that this thread spun */
+  COMMAND_BLAS,   /* anything but OP_RANK2. A shaped c is computed as if it were full */
   COMMAND_KERNEL,
   COMMAND_FACTOR,
   COMMAND_RECOVER, /* waits for all work, and clears a failure. Until then others are skipped */
@@ -55,8 +55,8 @@ typedef struct {
 
 typedef enum { FACTOR_GETRF, FACTOR_POTRF, FACTOR_GEQRF, FACTORISATIONS } factorisation;
 
-/* One of the vendor's factorisations, in place, for each member. With none, it only loads the solver.
- * The server adds the workspace to the client's account. */
+/* One of the vendor's factorisations, in place, for each member. With none, it only loads the
+ * solver. The server adds the workspace to the client's account. */
 typedef struct {
   uint32_t routine, precision;
   int64_t batch;

@@ -5,8 +5,8 @@
  * memory. So no kernel may reach outside an operand, or loop for ever, whatever the others hold. */
 #pragma once
 
-/* Each kernel, its module, and how many of its first operands hold the module's own type. The others
- * may hold any type. The modules level3 and householder are built for each precision. */
+/* Each kernel, its module, and how many of its first operands hold the module's own type. The
+ * others may hold any type. The modules level3 and householder are built for each precision. */
 #define KERNELS(X)                                                                                 \
   X(PRODUCT, product, level3, 3)                                                                   \
   X(SOLVE, solve, level3, 3)                                                                       \

@@ -52,7 +52,7 @@ typedef struct {
   int32_t status;
   int32_t devices; /* that the settings choose */
   int32_t seat;    /* this channel's place on the board */
-  bool is_final; /* whether a failure would be the same another time */
+  bool is_final;   /* whether a failure would be the same another time */
   bool has_blas;   /* whether the vendor's BLAS is used */
   char description[PROTOCOL_TEXT], problem[PROTOCOL_TEXT];
 } welcome;
@@ -74,7 +74,8 @@ typedef struct {
   _Alignas(64) _Atomic uint32_t server_sleeps;
   _Atomic int32_t server_core;
   _Atomic int64_t reply;
-  _Atomic int64_t share; /* of device memory. A client that holds more gives it back between calls */
+  _Atomic int64_t
+      share; /* of device memory. A client that holds more gives it back between calls */
   char problem[PROTOCOL_TEXT]; /* written before `status` */
   _Alignas(64) command commands[MAILBOX_COMMANDS];
 } mailbox;

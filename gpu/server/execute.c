@@ -105,7 +105,8 @@ static void factor(session *s, const factor_command *f) {
   device *d = s->device;
   const int64_t needed = solver_workspace(d, f);
   if (needed > d->workspace.bytes)
-    device_fail(d, allocate(s, &d->workspace, needed) ? GPU_OK : GPU_NO_MEMORY, 0, "the solver's workspace");
+    device_fail(d, allocate(s, &d->workspace, needed) ? GPU_OK : GPU_NO_MEMORY, 0,
+                "the solver's workspace");
   if (needed && d->status == GPU_OK)
     solver_run(d, f);
 }

@@ -1,6 +1,7 @@
 /* The server: the library itself, run as a program by the dynamic loader. It finds its listening
  * socket at SERVER_LISTENER, and its arguments are the folders in which to look for the vendors'
- * libraries. It ends with _exit, since the vendors' exit handlers must not run beside their calls. */
+ * libraries. It ends with _exit, since the vendors' exit handlers must not run beside their calls.
+ */
 #include "core/host/clock.h"
 #include "core/host/process.h"
 #include "gpu/backend/loader.h"
@@ -17,8 +18,8 @@
 /* Nanoseconds */
 enum {
   TICK = 100000000,
-  QUIET = 30000000,        /* with no call for so long, the server warms up */
-  PATIENCE = 2000000000,   /* for the first client to connect, and for any to say hello */
+  QUIET = 30000000,      /* with no call for so long, the server warms up */
+  PATIENCE = 2000000000, /* for the first client to connect, and for any to say hello */
 };
 /* With a linger of 0, the server still waits this long for clients that are connected but idle. */
 static const int64_t longest_wait = 300LL * 1000000000;
@@ -200,7 +201,8 @@ static void volunteer_for_oom(void) {
 
 int main(int count, char **arguments) {
   int is_listening = 0;
-  if (getsockopt(SERVER_LISTENER, SOL_SOCKET, SO_ACCEPTCONN, &is_listening, &(socklen_t){sizeof(int)}) ||
+  if (getsockopt(SERVER_LISTENER, SOL_SOCKET, SO_ACCEPTCONN, &is_listening,
+                 &(socklen_t){sizeof(int)}) ||
       !is_listening || count < 1) {
     fputs("This is the library of OffBLAS " OFFBLAS_VERSION ". See offblas --help.\n", stderr);
     return 2;

@@ -21,7 +21,8 @@ enum {
   TICK = 250000000,
   IDLE = 1000000000, /* after which device memory is given back */
 };
-/* A client that is in a call and silent for this long is dropped, even if it has not been stopped. */
+/* A client that is in a call and silent for this long is dropped, even if it has not been stopped.
+ */
 static const int64_t silence_limit = 60LL * IDLE;
 /* With more pinned than this, idle channels are closed. Their clients connect again. */
 static const int64_t comfortably_pinned = MIB(256);
@@ -49,7 +50,8 @@ static bool open_device(session *s, const hello *h, welcome *w) {
   const int ordinal = choice.ordinals[h->index];
   s->card = resources_card(choice.vendor, ordinal, w->problem);
   device *d = s->device = s->card ? resources_take_device(s->card) : NULL;
-  const bool is_usable = d && d->status == GPU_OK && discovery_choose_engines(d, &s->settings, w->problem);
+  const bool is_usable =
+      d && d->status == GPU_OK && discovery_choose_engines(d, &s->settings, w->problem);
   if (d && d->status != GPU_OK)
     discovery_add_problem(w->problem, "device %d could not be opened: %s failed with code %d",
                           ordinal, d->failed, d->code);
@@ -74,7 +76,8 @@ bool session_open(session *s, const hello *h) {
   s->mailbox->share = INT64_MAX;
   s->is_open = true;
   return h->kind == HELLO_OPEN &&
-         message_send(s->socket, &w, sizeof w, (int[]){s->mailbox_memory.file, s->card->board.file}, 2);
+         message_send(s->socket, &w, sizeof w, (int[]){s->mailbox_memory.file, s->card->board.file},
+                      2);
 }
 
 static void wake_client(const session *s) {
@@ -91,7 +94,8 @@ static void publish_failure(const session *s) {
   if (d->status == GPU_NO_SOLVER && d->failed)
     snprintf(problem, PROTOCOL_TEXT, "%s was not found", d->failed);
   else if (d->status == GPU_FAULT || (d->status == GPU_UNSUITED && d->code))
-    snprintf(problem, PROTOCOL_TEXT, "%s: %s failed with code %d", d->card->name, d->failed, d->code);
+    snprintf(problem, PROTOCOL_TEXT, "%s: %s failed with code %d", d->card->name, d->failed,
+             d->code);
   s->mailbox->status = d->status;
   wake_client(s);
 }
@@ -171,7 +175,10 @@ static int64_t spin_limit(const session *s, int *claimed) {
   const int core = sched_getcpu();
   if (m->server_core != core)
     m->server_core = core;
-  return core == client_core ? 0 : !m->may_spin ? SPIN_CROWDED : m->lease == LEASE_BUSY ? SPIN_BUSY : SPIN_IDLE;
+  return core == client_core      ? 0
+         : !m->may_spin           ? SPIN_CROWDED
+         : m->lease == LEASE_BUSY ? SPIN_BUSY
+                                  : SPIN_IDLE;
 }
 
 void session_serve(session *s) {

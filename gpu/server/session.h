@@ -18,8 +18,8 @@ typedef struct {
   mailbox *mailbox;
   address_space space;
   uint64_t consumed;
-  bool is_user;   /* whether the card counts it as one */
-  bool is_lost;   /* the card no longer answers */
+  bool is_user; /* whether the card counts it as one */
+  bool is_lost; /* the card no longer answers */
   /* For other threads to read: */
   _Atomic bool is_open;
   _Atomic int64_t held, pinned; /* bytes of device memory, and of staging */

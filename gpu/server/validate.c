@@ -37,7 +37,8 @@ static bool translate_copy(copy_command *c, const address_space *space) {
 static bool translate_blas(blas_op *o, const address_space *space) {
   const element_type type = precision_type(o->precision);
   if (o->precision >= PRECISIONS || (o->kind != OP_PRODUCT && o->kind != OP_SOLVE) ||
-      !translate_view(&o->a, type, o->batch, space) || !translate_view(&o->b, type, o->batch, space) ||
+      !translate_view(&o->a, type, o->batch, space) ||
+      !translate_view(&o->b, type, o->batch, space) ||
       !translate_view(&o->c, type, o->batch, space))
     return false;
   const view *shaped = op_shaped_factor(o), *full = op_full_factor(o);
@@ -76,8 +77,8 @@ static bool translate_factor(factor_command *f, const address_space *space) {
   return translate_view(&f->a, type, f->batch, space) && f->a.ld * f->a.cols <= INT32_MAX &&
          translate_view(&f->integers, f->integers.type, f->batch, space) &&
          (f->routine != FACTOR_POTRF || f->a.rows == f->a.cols) &&
-         (f->routine != FACTOR_GEQRF ||
-          (translate_view(&f->tau, type, f->batch, space) && f->tau.rows >= min64(f->a.rows, f->a.cols)));
+         (f->routine != FACTOR_GEQRF || (translate_view(&f->tau, type, f->batch, space) &&
+                                         f->tau.rows >= min64(f->a.rows, f->a.cols)));
 }
 
 bool command_translate(command *c, const address_space *space) {
@@ -86,7 +87,8 @@ bool command_translate(command *c, const address_space *space) {
     return false;
   switch (c->kind) {
   case COMMAND_ALLOCATE:
-    return within(c->memory.buffer, 0, CHANNEL_BUFFERS - 1) && !space->buffers[c->memory.buffer].base &&
+    return within(c->memory.buffer, 0, CHANNEL_BUFFERS - 1) &&
+           !space->buffers[c->memory.buffer].base &&
            within(c->memory.bytes, 1, (1LL << BUFFER_OFFSET_BITS) - 1);
   case COMMAND_FREE:
     return within(c->memory.buffer, 0, CHANNEL_BUFFERS - 1);

@@ -15,8 +15,14 @@ static view matrix(const buffer *memory, int which, int64_t rows, int64_t cols) 
 static void run_products(device *d, const buffer *memory) {
   for (int64_t n = ORDER, turn = 0; n; n /= 2)
     for (int trans = 0; trans < 3; trans++) {
-      blas_op o = {OP_PRODUCT, PRECISION_D, 1, trans, matrix(memory, 0, n, n), matrix(memory, 0, n, n),
-                   matrix(memory, 1, n, n), n > ORDER / 4 ? 1 : ORDER / n};
+      blas_op o = {OP_PRODUCT,
+                   PRECISION_D,
+                   1,
+                   trans,
+                   matrix(memory, 0, n, n),
+                   matrix(memory, 0, n, n),
+                   matrix(memory, 1, n, n),
+                   n > ORDER / 4 ? 1 : ORDER / n};
       o.a.trans = trans == 1;
       o.b.trans = trans == 2;
       dispatch_run(d, (stream_role)(turn++ % COMPUTE_STREAMS), &o);
@@ -37,8 +43,12 @@ static void load_kernels(device *d, const buffer *unused) {
 
 static void run_factorisations(device *d, const buffer *memory) {
   for (factorisation routine = 0; routine < FACTORISATIONS; routine++) {
-    factor_command f = {routine, PRECISION_D, 1, matrix(memory, 0, ORDER, ORDER),
-                        matrix(memory, 1, ORDER, 1), matrix(memory, 1, 1, 1)};
+    factor_command f = {routine,
+                        PRECISION_D,
+                        1,
+                        matrix(memory, 0, ORDER, ORDER),
+                        matrix(memory, 1, ORDER, 1),
+                        matrix(memory, 1, 1, 1)};
     d->workspace = (buffer){memory->base + 2L * MATRIX_BYTES, memory->bytes - 2L * MATRIX_BYTES};
     if (solver_workspace(d, &f) <= d->workspace.bytes && d->status == GPU_OK)
       solver_run(d, &f);
@@ -62,7 +72,8 @@ void warm_up_step(shared_card *c, const gpu_settings *settings) {
     if (discovery_choose_engines(d, settings, problem) &&
         resources_budget(c, d, 0, 1) > 16 * memory.bytes &&
         DEVICE_CALL(d, allocate, &memory.base, (size_t)memory.bytes) &&
-        DEVICE_CALL(d, clear, memory.base, 0, (size_t)memory.bytes, device_stream(d, STREAM_COMPUTE)))
+        DEVICE_CALL(d, clear, memory.base, 0, (size_t)memory.bytes,
+                    device_stream(d, STREAM_COMPUTE)))
       steps[done](d, &memory);
     done++;
     device_free(d, &memory);

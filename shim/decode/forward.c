@@ -14,7 +14,8 @@ void state_hold(thread_state *state) {
     arch_fp_set(arch_fp_without_traps(state->fp));
 }
 
-/* By real arithmetic: feraiseexcept would raise an overflow in the x87 unit, where a BLAS does not. */
+/* By real arithmetic: feraiseexcept would raise an overflow in the x87 unit, where a BLAS does not.
+ */
 static void raise_flags(int flags) {
   volatile double zero = 0, largest = DBL_MAX, result;
   if (flags & FE_OVERFLOW)

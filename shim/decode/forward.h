@@ -20,5 +20,6 @@ void state_restore(thread_state *state);
 /* The program's own arguments. Hidden lengths are copied whether or not the caller gave them. */
 dyncall_arguments forward_arguments(const call *c);
 
-/* Makes the call that the program made, in the program's state, and holds the state that it leaves. */
+/* Makes the call that the program made, in the program's state, and holds the state that it leaves.
+ */
 void forward_call(const binding *b, const call *c, thread_state *state);

@@ -8,14 +8,17 @@ int64_t read_size(lapack_call *l, argument a) {
 }
 
 char read_letter(lapack_call *l, argument a, const char *choices) {
-  const int index = call_has(l->call, a) ? fortran_flag(*(const char *)call_word(l->call, a), choices) : 0;
+  const int index =
+      call_has(l->call, a) ? fortran_flag(*(const char *)call_word(l->call, a), choices) : 0;
   l->is_work &= index >= 0;
   return choices[index < 0 ? 0 : index];
 }
 
 transpose read_trans(lapack_call *l, const char *choices) {
   const char letter = read_letter(l, ARG_TRANS, choices);
-  return letter == 'N' ? TRANS_N : letter == 'C' && precision_is_complex(l->op.precision) ? TRANS_C : TRANS_T;
+  return letter == 'N'                                            ? TRANS_N
+         : letter == 'C' && precision_is_complex(l->op.precision) ? TRANS_C
+                                                                  : TRANS_T;
 }
 
 view read_matrix(lapack_call *l, argument a, int64_t rows, int64_t cols) {
@@ -69,7 +72,8 @@ void decode_lapack(lapack_call *l, const call *c) {
   };
   static const argument lengths[] = {ARG_LWORK, ARG_LRWORK, ARG_LIWORK};
   const signature *s = c->signature;
-  *l = (lapack_call){c, {families[s->lapack_family].routine, s->precision, .batch = 1}, .is_work = true};
+  *l = (lapack_call){
+      c, {families[s->lapack_family].routine, s->precision, .batch = 1}, .is_work = true};
   for (int i = 0; i < COUNT_OF(lengths); i++)
     if (call_has(c, lengths[i]))
       read_size(l, lengths[i]);

@@ -8,8 +8,9 @@
 typedef struct lapack_call {
   const call *call;
   lapack_op op;
-  bool is_work;       /* false if it is invalid, empty or a workspace query: all the provider's business */
-  gpu_status refusal; /* why a valid call is not taken, or GPU_OK */
+  bool
+      is_work; /* false if it is invalid, empty or a workspace query: all the provider's business */
+  gpu_status refusal;                              /* why a valid call is not taken, or GPU_OK */
   int64_t least_lwork, least_lrwork, least_liwork; /* as LAPACK documents them */
   bool takes_best_lwork; /* whether the length that a query gives will do, even if it is less */
   /* Writes the outputs that are no part of the op, once that has succeeded. May be NULL. */
@@ -18,7 +19,9 @@ typedef struct lapack_call {
 
 void decode_lapack(lapack_call *l, const call *c);
 
-#define X(NAME, name) void decode_##name(lapack_call *l); extern const lapack_routine lapack_##name;
+#define X(NAME, name)                                                                              \
+  void decode_##name(lapack_call *l);                                                              \
+  extern const lapack_routine lapack_##name;
 LAPACK_FAMILIES(X)
 #undef X
 

@@ -54,7 +54,9 @@ void decode_trtrs(lapack_call *l) {
 
 void decode_potrs(lapack_call *l) { decode_trtrs(l); }
 
-void decode_trtri(lapack_call *l) { l->op.in.a = l->op.out.a = read_triangle(l, ARG_A, read_size(l, ARG_N)); }
+void decode_trtri(lapack_call *l) {
+  l->op.in.a = l->op.out.a = read_triangle(l, ARG_A, read_size(l, ARG_N));
+}
 
 void decode_potri(lapack_call *l) {
   decode_trtri(l);

@@ -10,7 +10,9 @@ static void set_eigen_workspace(lapack_call *l, int64_t n, bool wants_vectors) {
   } else if (!call_has(l->call, ARG_LIWORK)) /* syev */
     l->least_lwork = is_complex ? 2 * n - 1 : 3 * n - 1;
   else if (n > 1) { /* syevd */
-    l->least_lwork = is_complex ? (wants_vectors ? 2 * n + n * n : n + 1) : wants_vectors ? 1 + 6 * n + 2 * n * n : 2 * n + 1;
+    l->least_lwork = is_complex      ? (wants_vectors ? 2 * n + n * n : n + 1)
+                     : wants_vectors ? 1 + 6 * n + 2 * n * n
+                                     : 2 * n + 1;
     l->least_lrwork = wants_vectors ? 1 + 5 * n + 2 * n * n : n;
     l->least_liwork = wants_vectors ? 3 + 5 * n : 1;
   }
@@ -32,7 +34,8 @@ void decode_syev(lapack_call *l) {
   l->op.out.w = read_reals(l, ARG_W, n);
   l->op.out.u = wants_vectors ? z : (view){0};
   const char range = read_letter(l, ARG_RANGE, "AIV");
-  if (range == 'V' || (range == 'I' && (call_integer(l->call, ARG_IL) != 1 || call_integer(l->call, ARG_IU) != n)))
+  if (range == 'V' ||
+      (range == 'I' && (call_integer(l->call, ARG_IL) != 1 || call_integer(l->call, ARG_IU) != n)))
     l->refusal = GPU_UNSUITED;
   l->finish = call_has(l->call, ARG_FOUND) ? write_found : NULL;
   set_eigen_workspace(l, n, wants_vectors);
@@ -47,8 +50,10 @@ void decode_sygv(lapack_call *l) {
 }
 
 static int64_t least_svd_workspace(const lapack_call *l, char jobu, char jobvt) {
-  const int64_t mn = min64(l->op.in.a.rows, l->op.in.a.cols), mx = max64(l->op.in.a.rows, l->op.in.a.cols);
-  const bool is_complex = precision_is_complex(l->op.precision), overwrites = jobu == 'O' || jobvt == 'O';
+  const int64_t mn = min64(l->op.in.a.rows, l->op.in.a.cols),
+                mx = max64(l->op.in.a.rows, l->op.in.a.cols);
+  const bool is_complex = precision_is_complex(l->op.precision),
+             overwrites = jobu == 'O' || jobvt == 'O';
   if (call_has(l->call, ARG_JOBU))
     return is_complex ? 2 * mn + mx : max64(3 * mn + mx, 5 * mn);
   if (jobu == 'N')

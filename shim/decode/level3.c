@@ -1,4 +1,5 @@
-/* From arguments to an op. Row-major ends here: its storage holds the transposes, and c' = b' a'. */
+/* From arguments to an op. Row-major ends here: its storage holds the transposes, and c' = b' a'.
+ */
 #include "shim/decode/level3.h"
 
 typedef struct {

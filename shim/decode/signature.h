@@ -39,5 +39,6 @@ typedef struct {
 extern const signature signatures[SIGNATURES];
 extern const char routine_names[ROUTINES][24];
 
-/* For each argument, or 0: its leading dimension, its stride, and the offblas_status that names it. */
+/* For each argument, or 0: its leading dimension, its stride, and the offblas_status that names it.
+ */
 extern const uint8_t argument_ld[ARGS], argument_stride[ARGS], argument_status[ARGS];

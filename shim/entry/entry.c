@@ -47,7 +47,8 @@ void entry_resolve(binding *b) { shelter_run(resolve, b); }
 /* With nothing to pass a call to, there is no result to give. The loader ends a program in the same
  * way when a symbol is missing. */
 static void give_up(const binding *b) {
-  safe_print("offblas: %s: no CPU library has this routine. Install OpenBLAS, or name one in OFFBLAS_CPU_BLAS\n",
+  safe_print("offblas: %s: no CPU library has this routine. Install OpenBLAS, or name one in "
+             "OFFBLAS_CPU_BLAS\n",
              b->symbol->name);
   _exit(127);
 }
@@ -69,7 +70,9 @@ static void serve(void *data) {
   v->call.is_64 = b->is_64;
   const family kind = v->call.signature->family;
   if (b->serves && kind != FAMILY_FORWARDED && !(cpu_is_inside && b->real))
-    g->is_served = kind == FAMILY_LAPACK ? serve_lapack(v) : kind == FAMILY_COPY ? serve_copy(v) : serve_level3(v);
+    g->is_served = kind == FAMILY_LAPACK ? serve_lapack(v)
+                   : kind == FAMILY_COPY ? serve_copy(v)
+                                         : serve_level3(v);
   free(__atomic_exchange_n(&v->allocated, NULL, __ATOMIC_SEQ_CST));
   state_restore(&v->state);
   g->has_returned = true;
@@ -97,7 +100,8 @@ void *entry_serve(binding *b, frame *f) {
     returns_convert(b->returns, b->real, f->words, f->vectors);
     return NULL;
   }
-  /* A provider's error handler may never return, so it gets the call with nothing of ours pending. */
+  /* A provider's error handler may never return, so it gets the call with nothing of ours pending.
+   */
   if (b->real && (!g.is_served || fault))
     return b->real;
   f->result = g.is_served ? argument_status[fault] : OFFBLAS_NO_CPU_BLAS;

@@ -124,7 +124,8 @@ static void redirect(void **slot, const char *name, void *editor) {
 static void bind_to_own_library(void **slot, const char *name, void *data) {
   object_editor *editor = data;
   object needed;
-  if (!strncmp(name, "offblas_", strlen("offblas_")) || !binding_at(object_lookup(&hook.self, name, false)) ||
+  if (!strncmp(name, "offblas_", strlen("offblas_")) ||
+      !binding_at(object_lookup(&hook.self, name, false)) ||
       object_lookup(editor->object, name, false))
     return;
   void *own = NULL;
@@ -143,7 +144,8 @@ static int visit_for_slots(struct dl_phdr_info *info, size_t size, void *unused)
     object_editor editor = {.object = &o};
     if (hook.fresh_count)
       object_each_slot(&o, redirect, &editor);
-    if (position >= hook.initial && (object_needs(&o, "liboffblas.so.0") || object_needs(&o, "liboffblas64.so.0")))
+    if (position >= hook.initial &&
+        (object_needs(&o, "liboffblas.so.0") || object_needs(&o, "liboffblas64.so.0")))
       object_each_slot(&o, bind_to_own_library, &editor);
     object_edit_end(&editor);
   }
@@ -189,7 +191,9 @@ static int links_us(struct dl_phdr_info *info, size_t size, void *self) {
 static int compare_with_libc(struct dl_phdr_info *info, size_t size, void *self) {
   (void)size;
   object o;
-  return !object_read(&o, info) ? 0 : o.base == ((object *)self)->base ? -1 : !strcmp(object_soname(&o), LIBC_SO);
+  return !object_read(&o, info)             ? 0
+         : o.base == ((object *)self)->base ? -1
+                                            : !strcmp(object_soname(&o), LIBC_SO);
 }
 
 /* Preloaded libraries come before libc in the loader's list. One that also stands in for the
@@ -199,7 +203,8 @@ static bool is_only_preloaded(object *self) {
     return false;
   struct link_map *blas = NULL;
   void *handle = dlopen(system_blas, RTLD_LAZY | RTLD_NOLOAD);
-  const bool stands_in = handle && !dlinfo(handle, RTLD_DI_LINKMAP, (void *)&blas) && blas->l_addr == self->base;
+  const bool stands_in =
+      handle && !dlinfo(handle, RTLD_DI_LINKMAP, (void *)&blas) && blas->l_addr == self->base;
   if (handle)
     dlclose(handle);
   dlerror();

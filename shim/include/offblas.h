@@ -66,7 +66,8 @@ int64_t offblas_gpu_calls(void);
 int offblas_intercept(void);
 
 /* Starts the server in the background, and lets the first call that gains use it, as OFFBLAS_EAGER
- * does. `program` is the path of an executable that is about to run in this environment, or NULL. */
+ * does. `program` is the path of an executable that is about to run in this environment, or NULL.
+ */
 void offblas_start(const char *program);
 
 /* Turns this process into the server. Returns only on failure: -1, with errno set. */
@@ -82,7 +83,8 @@ void offblas_keep_figures(void);
 size_t offblas_report(char *text, size_t size);
 
 /* Starts the GPU and returns, as a line of text each, what was found, what is missing, the
- * servers and their clients, the CPU BLAS, and the sizes from which the GPU wins. It fills `text` as offblas_report does. */
+ * servers and their clients, the CPU BLAS, and the sizes from which the GPU wins. It fills `text`
+ * as offblas_report does. */
 size_t offblas_describe(char *text, size_t size);
 
 /* Removes the cached calibration. Returns 0, or -1 with errno set. */

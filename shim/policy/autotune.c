@@ -46,7 +46,9 @@ static blas_op nearest_trial(const blas_op *o, const gpu_profile *gpu) {
 
 trial_shape autotune_shape(const subject *s, const gpu_profile *gpu, const blas_op *o) {
   trial_shape trial = {nearest_trial(o, gpu), 0};
-  trial.key = hash_word(hash_word(calibration_shape(&trial.op), s->provider->serial), (uint64_t)s->threads) | 1;
+  trial.key = hash_word(hash_word(calibration_shape(&trial.op), s->provider->serial),
+                        (uint64_t)s->threads) |
+              1;
   return trial;
 }
 
@@ -73,7 +75,8 @@ static estimate modelled(const subject *s, const knowledge *known, const blas_op
 
 double autotune_cost(const subject *s, const knowledge *known, const trial_shape *trial) {
   const estimate seconds = modelled(s, known, &trial->op);
-  return fmax(RUNS * seconds.cpu, microbench_least_seconds(true, &trial->op, s->threads)) + RUNS * seconds.gpu +
+  return fmax(RUNS * seconds.cpu, microbench_least_seconds(true, &trial->op, s->threads)) +
+         RUNS * seconds.gpu +
          (op_bytes_read(&trial->op) + op_bytes_written(&trial->op)) / fill_rate;
 }
 

@@ -89,7 +89,8 @@ static uint64_t provider_key(const subject *s) {
   stat(*blas.path ? blas.path : "/proc/self/exe", &file);
   const int64_t facts[] = {file.st_size, file.st_mtime, provider_threads(s->provider)};
   const uint64_t key = hash_bytes(store_key_start(), facts, sizeof facts);
-  return hash_text(hash_text(key, secure_getenv("OPENBLAS_CORETYPE")), secure_getenv("MKL_ENABLE_INSTRUCTIONS"));
+  return hash_text(hash_text(key, secure_getenv("OPENBLAS_CORETYPE")),
+                   secure_getenv("MKL_ENABLE_INSTRUCTIONS"));
 }
 
 /* Under this is kept the key of the GPU that these settings last found. */
@@ -97,12 +98,17 @@ static uint64_t settings_key(void) {
   const gpu_settings *s = &settings.gpu;
   const int64_t facts[] = {s->backend, s->kernels, s->device_count, s->devices[0], s->memory_cap};
   const uint64_t key = hash_bytes(store_key_start(), facts, sizeof facts);
-  return hash_text(hash_text(key, secure_getenv("CUDA_VISIBLE_DEVICES")), secure_getenv("HIP_VISIBLE_DEVICES")) | 1;
+  return hash_text(hash_text(key, secure_getenv("CUDA_VISIBLE_DEVICES")),
+                   secure_getenv("HIP_VISIBLE_DEVICES")) |
+         1;
 }
 
 /* 48 bits, so that the store can hold it as a number. */
 static uint64_t gpu_key(void) {
-  return hash_word(hash_text(store_key_start(), gpu_description()), (uint64_t)settings.gpu.memory_cap) >> 16 | 1;
+  return hash_word(hash_text(store_key_start(), gpu_description()),
+                   (uint64_t)settings.gpu.memory_cap) >>
+             16 |
+         1;
 }
 
 uint64_t calibration_shape(const blas_op *o) {
@@ -149,7 +155,8 @@ static blas_op streaming_trial(precision letter, int64_t bytes, bool on_cpu) {
 
 static bool measure_cpu(const subject *s, cpu_profile *c) {
   double seconds = 0;
-  for (int64_t n = 64; c->samples < (c->depth == DEPTH_FULL ? CPU_SAMPLES : 1) && seconds < long_enough; n *= 2) {
+  for (int64_t n = 64;
+       c->samples < (c->depth == DEPTH_FULL ? CPU_SAMPLES : 1) && seconds < long_enough; n *= 2) {
     const blas_op gemm = microbench_gemm(s->precision, n, n, n, 0);
     seconds = calibration_seconds(s, true, &gemm);
     c->flops[c->samples] = op_flops(&gemm);
@@ -161,7 +168,8 @@ static bool measure_cpu(const subject *s, cpu_profile *c) {
   }
   const double rate = c->flops[c->samples - 1] / seconds;
   if (c->depth == DEPTH_FULL) {
-    const blas_op stream = streaming_trial(s->precision, (int64_t)fmin(8e6, rate * long_enough / 4 + 1e5), true);
+    const blas_op stream =
+        streaming_trial(s->precision, (int64_t)fmin(8e6, rate * long_enough / 4 + 1e5), true);
     seconds = calibration_seconds(s, true, &stream);
     c->bandwidth = (op_bytes_read(&stream) + op_bytes_written(&stream)) /
                    fmax(seconds - op_flops(&stream) / rate, seconds / 2);
@@ -173,34 +181,43 @@ gpu_status calibration_measure_cpu(const subject *s, cpu_depth depth) {
   const entry *known = find(s);
   if (known && known->cpu.depth >= depth)
     return GPU_OK;
-  entry e = {.serial = s->provider->serial, .threads = s->threads, .precision = s->precision,
-             .cpu = {.threads = s->threads, .precision = s->precision, .depth = depth, .bandwidth = 5e9}};
+  entry e = {
+      .serial = s->provider->serial,
+      .threads = s->threads,
+      .precision = s->precision,
+      .cpu = {.threads = s->threads, .precision = s->precision, .depth = depth, .bandwidth = 5e9}};
   return measure_cpu(s, &e.cpu) ? append(&e) : GPU_NO_MEMORY;
 }
 
 /* Reads what the store has of a GPU, and with `measures` finds the rest. */
 static gpu_profile find_gpu(const subject *s, uint64_t gpu, bool measures) {
-  const blas_op trials[] = {microbench_gemm(s->precision, 32, 32, 32, 0),
-                            streaming_trial(s->precision, s->threads > 2 ? 16000000 : 8000000, false)};
+  const blas_op trials[] = {
+      microbench_gemm(s->precision, 32, 32, 32, 0),
+      streaming_trial(s->precision, s->threads > 2 ? 16000000 : 8000000, false)};
   double seconds[2], peaks[3];
   gpu_peaks measured = {0};
   bool is_whole = true;
   for (int i = 0; i < COUNT_OF(trials); i++) {
-    seconds[i] = measures ? calibration_seconds(s, false, &trials[i]) : store_read(trial_key(gpu, s->threads, &trials[i]));
+    seconds[i] = measures ? calibration_seconds(s, false, &trials[i])
+                          : store_read(trial_key(gpu, s->threads, &trials[i]));
     is_whole &= seconds[i] > 0;
   }
   for (int i = 0; is_whole && i < COUNT_OF(peaks); i++) {
     const uint64_t key = hash_word(hash_word(gpu, s->precision), (uint64_t)i) | 1;
     peaks[i] = store_read(key);
-    if (!peaks[i] && measures && (measured.rate || gpu_measure_peaks(s->precision, &measured) == GPU_OK))
+    if (!peaks[i] && measures &&
+        (measured.rate || gpu_measure_peaks(s->precision, &measured) == GPU_OK))
       peaks[i] = keep(key, (double[]){measured.link, measured.memory, measured.rate}[i]);
     is_whole &= peaks[i] > 0;
   }
   if (!is_whole)
     return (gpu_profile){0};
   const double bytes = op_bytes_read(&trials[1]) + op_bytes_written(&trials[1]);
-  return (gpu_profile){.latency = seconds[0], .bandwidth = bytes / fmax(seconds[1] - seconds[0], seconds[1] / 2),
-                       .link = peaks[0], .memory = peaks[1], .rate = peaks[2]};
+  return (gpu_profile){.latency = seconds[0],
+                       .bandwidth = bytes / fmax(seconds[1] - seconds[0], seconds[1] / 2),
+                       .link = peaks[0],
+                       .memory = peaks[1],
+                       .rate = peaks[2]};
 }
 
 gpu_status calibration_seek_gpu(const subject *s) {

@@ -158,7 +158,8 @@ static void lock_folder(void *argument) {
   make_folders(path);
   *strrchr(path, '/') = 0;
   turn->folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  turn->is_taken = turn->folder >= 0 && flock(turn->folder, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK;
+  turn->is_taken =
+      turn->folder >= 0 && flock(turn->folder, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK;
 }
 
 void store_take_turn(store_turn *turn) { shelter_run(lock_folder, turn); }

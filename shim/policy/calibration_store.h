@@ -5,7 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* A key is a hash that starts from this, which depends on this machine's processor and our version. */
+/* A key is a hash that starts from this, which depends on this machine's processor and our version.
+ */
 uint64_t store_key_start(void);
 
 /* Values are positive. 0 means none. The caller serialises these. */

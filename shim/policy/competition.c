@@ -7,7 +7,8 @@
 #include <math.h>
 
 enum { CLASSES = 256 };
-static const int64_t job_memory = 10000000000; /* nanoseconds for which another job is believed in */
+static const int64_t job_memory =
+    10000000000; /* nanoseconds for which another job is believed in */
 /* The weight of a new time. One that was bad counts for more, since it must not happen often. */
 static const double slower_weight = 0.5, faster_weight = 0.25;
 /* The GPU's slowdown fades by this much while the CPU works for as long as the GPU would take, so
@@ -23,7 +24,9 @@ static slowdown classes[CLASSES];
 static _Atomic int64_t job_seen_at;
 
 static slowdown *class_of(const work_size *w) {
-  const uint64_t key = hash_word(hash_word((uint64_t)ilogb(w->gpu_flops + 1), (uint64_t)ilogb(w->link_bytes + 1)), w->precision);
+  const uint64_t key =
+      hash_word(hash_word((uint64_t)ilogb(w->gpu_flops + 1), (uint64_t)ilogb(w->link_bytes + 1)),
+                w->precision);
   return &classes[key % CLASSES];
 }
 
@@ -41,7 +44,8 @@ estimate competition_slowdown(const work_size *w) {
 /* Another job shows in one of two ways. It has the memory, so that operands go up many times; or it
  * has the device in turns of a millisecond or so, for which even a tiny call must wait. */
 static bool finds_another_job(const work_size *w, const gpu_call *call) {
-  return (!settings.gpu.memory_cap && (double)call->link_bytes > 2 * w->link_bytes) || gpu_measure_wait() > 3e-4;
+  return (!settings.gpu.memory_cap && (double)call->link_bytes > 2 * w->link_bytes) ||
+         gpu_measure_wait() > 3e-4;
 }
 
 static void blend(_Atomic float *mean, double ratio) {
@@ -49,7 +53,8 @@ static void blend(_Atomic float *mean, double ratio) {
   *mean = (float)(old + (observed - old) * (observed > old ? slower_weight : faster_weight));
 }
 
-void competition_observe(const work_size *w, const decision *d, const gpu_call *call, double seconds) {
+void competition_observe(const work_size *w, const decision *d, const gpu_call *call,
+                         double seconds) {
   const bool has_lost = call && seconds > d->seconds.cpu && seconds > 1.5 * d->seconds.gpu;
   if (has_lost && !gpu_is_crowded() && finds_another_job(w, call))
     job_seen_at = clock_nanoseconds();

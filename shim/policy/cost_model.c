@@ -54,7 +54,11 @@ double model_gpu_service(const gpu_profile *gpu, const work_size *w) {
 }
 
 gpu_profile model_optimistic_gpu(int threads) {
-  return (gpu_profile){.latency = 4e-5, .bandwidth = fmin(7e9 * threads, 45e9), .link = 60e9, .memory = 2.5e12, .rate = 40e12};
+  return (gpu_profile){.latency = 4e-5,
+                       .bandwidth = fmin(7e9 * threads, 45e9),
+                       .link = 60e9,
+                       .memory = 2.5e12,
+                       .rate = 40e12};
 }
 
 work_size model_op(const blas_op *o, int cpu_threads) {
@@ -76,8 +80,8 @@ work_size model_op(const blas_op *o, int cpu_threads) {
 }
 
 /* The routines' speeds err towards the CPU, since providers differ far more here than in level 3.
- * A GPU takes the steps of a whole batch together. It moves bytes one way at a time, and an input is
- * also copied aside. */
+ * A GPU takes the steps of a whole batch together. It moves bytes one way at a time, and an input
+ * is also copied aside. */
 work_size model_lapack(const lapack_op *op) {
   const lapack_routine *r = op->routine;
   const lapack_work w = r->work(op);

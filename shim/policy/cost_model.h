@@ -1,8 +1,8 @@
 /* The cost model: the seconds that each side would take. Pure arithmetic. */
 #pragma once
 
-#include "core/ops/lapack_op.h"
 #include "core/ops/blas_op.h"
+#include "core/ops/lapack_op.h"
 
 enum { CPU_SAMPLES = 5 };
 
@@ -33,7 +33,7 @@ typedef struct {
   double cpu_threads;  /* over which we would spread the members */
   double cpu_waits;    /* seconds that its threads spend waiting for each other */
   double gpu_flops, link_bytes, gpu_waits; /* waits are seconds of kernels that cannot fill a GPU */
-  double gpu_streamed;	/* bytes that its matrix-vector products read */
+  double gpu_streamed;                     /* bytes that its matrix-vector products read */
   bool overlaps;                           /* whether the GPU computes while it copies */
 } work_size;
 

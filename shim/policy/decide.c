@@ -7,7 +7,8 @@
 static const double gpu_margin = 1.08, crowded_margin = 1.25;
 
 /* Seconds of forgone savings that justify the next step: measuring one core, measuring all, and
- * starting the server. An eager process expects a server, and only has to repay connecting to it. */
+ * starting the server. An eager process expects a server, and only has to repay connecting to it.
+ */
 static const double thresholds[2][DEPTH_FULL + 1] = {{0.05, 0.05, 0.05}, {0.01, 0.005, 0.002}};
 
 /* An earlier run's GPU may have been replaced, so it is believed only up to this forgone saving. */
@@ -19,7 +20,8 @@ static const double close_ratio = 2.5, close_batch_ratio = 10, share_for_trials 
 
 /* A process cannot know how much work is still to come, so it stays on the CPU until what it has
  * forgone shows that a GPU matters. Savings are counted against a guess, so that the first run on a
- * machine decides as later ones do. But the guess never keeps a call from a GPU measured to win it. */
+ * machine decides as later ones do. But the guess never keeps a call from a GPU measured to win it.
+ */
 static decision before_start(const work_size *w, const knowledge *known, policy_state *state) {
   const gpu_profile guess = model_optimistic_gpu(known->threads);
   const cpu_depth depth = known->cpu ? known->cpu->depth : DEPTH_NONE;
@@ -31,7 +33,8 @@ static decision before_start(const work_size *w, const knowledge *known, policy_
     saving = cpu_seconds - model_gpu(known->gpu, w);
   if (saving <= 0)
     return (decision){.reason = REASON_TOO_SMALL,
-                      .always_cpu = cpu_seconds < fmin(guess.latency, known->gpu ? known->gpu->latency : 1)};
+                      .always_cpu =
+                          cpu_seconds < fmin(guess.latency, known->gpu ? known->gpu->latency : 1)};
   if (state->forgone[depth] + saving < thresholds[known->is_eager][depth]) {
     state->forgone[depth] += saving;
     return (decision){.reason = REASON_START_NOT_REPAID};
@@ -39,9 +42,9 @@ static decision before_start(const work_size *w, const knowledge *known, policy_
   return depth < DEPTH_FULL ? (decision){.need = NEED_CPU, .depth = depth + 1} : (decision){0};
 }
 
-/* A call that joins a queue also delays all that come after it, by about as much as it waits itself.
- * Counting the wait twice stops the queue from growing until the GPU is no faster than the CPU, so
- * that both work side by side. */
+/* A call that joins a queue also delays all that come after it, by about as much as it waits
+ * itself. Counting the wait twice stops the queue from growing until the GPU is no faster than the
+ * CPU, so that both work side by side. */
 static decision weigh(const work_size *w, const knowledge *known, estimate seconds) {
   decision d = {.seconds = seconds, .service = model_gpu_service(known->gpu, w)};
   if (seconds.cpu <= gpu_margin * seconds.gpu) {
@@ -49,7 +52,8 @@ static decision weigh(const work_size *w, const knowledge *known, estimate secon
     d.always_cpu = seconds.cpu < known->gpu->latency;
     return d;
   }
-  const double affordable = known->slowdown.gpu ? seconds.cpu * known->slowdown.cpu / (known->slowdown.gpu * crowded_margin)
+  const double affordable = known->slowdown.gpu ? seconds.cpu * known->slowdown.cpu /
+                                                      (known->slowdown.gpu * crowded_margin)
                                                 : seconds.cpu;
   d.most_backlog = (affordable - seconds.gpu) / 2;
   d.reason = d.most_backlog < 0 ? GPU_BUSY : REASON_NONE;
@@ -62,14 +66,16 @@ static decision after_start(const work_size *w, const knowledge *known, policy_s
   if (!known->gpu)
     return (decision){.need = known->gpu_was_sought ? NEED_GPU : NEED_LAST_GPU};
   estimate seconds = {model_cpu(known->cpu, w), model_gpu(known->gpu, w)};
-  const bool may_win = seconds.gpu < (known->is_tunable ? model_cpu_at_worst(known->cpu, w) : seconds.cpu);
+  const bool may_win =
+      seconds.gpu < (known->is_tunable ? model_cpu_at_worst(known->cpu, w) : seconds.cpu);
   if (!known->gpu_is_current && (may_win || state->forgone[DEPTH_FULL] > doubt_after))
     return (decision){.need = NEED_GPU};
   if (!known->gpu_is_current) {
     const gpu_profile guess = model_optimistic_gpu(known->threads);
     state->forgone[DEPTH_FULL] += fmax(0, seconds.cpu - model_gpu(&guess, w));
   }
-  if (known->is_tunable && may_win && seconds.cpu < (w->members > 1 ? close_batch_ratio : close_ratio) * seconds.gpu) {
+  if (known->is_tunable && may_win &&
+      seconds.cpu < (w->members > 1 ? close_batch_ratio : close_ratio) * seconds.gpu) {
     if (!known->correction.cpu)
       return (decision){.need = NEED_CORRECTION, .seconds = seconds};
     seconds = (estimate){seconds.cpu * known->correction.cpu, seconds.gpu * known->correction.gpu};

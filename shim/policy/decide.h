@@ -1,12 +1,13 @@
-/* Where a call runs, and why: one pure function of the call, of what is known of the machine, and of
- * one state. It never reads the clock, and does not know whether the server is running, so a lone
- * program makes the same decisions twice. */
+/* Where a call runs, and why: one pure function of the call, of what is known of the machine, and
+ * of one state. It never reads the clock, and does not know whether the server is running, so a
+ * lone program makes the same decisions twice. */
 #pragma once
 
 #include "gpu/queue/status.h"
 #include "shim/policy/cost_model.h"
 
-/* Why a call stays on the CPU. The first values are those of gpu_status, where GPU_OK is no reason. */
+/* Why a call stays on the CPU. The first values are those of gpu_status, where GPU_OK is no reason.
+ */
 typedef enum {
   REASON_NONE = GPU_OK,
   REASON_TOO_SMALL = GPU_STATUSES,
@@ -36,7 +37,7 @@ typedef struct {
   bool gpu_was_sought;    /* among the measurements of earlier runs */
   bool gpu_is_current;    /* whether it is known to be that of the device in use */
   estimate correction;    /* measured over modelled for a similar shape, or zeros */
-  estimate slowdown;      /* what competition has lately done to such calls, or zeros if none is felt */
+  estimate slowdown; /* what competition has lately done to such calls, or zeros if none is felt */
 } knowledge;
 
 /* What must be found out before the call can be placed. It is then decided again. */
@@ -46,10 +47,11 @@ typedef struct {
   need need;
   cpu_depth depth; /* with NEED_CPU */
   int reason;
-  estimate seconds;    /* on an idle machine, or zeros */
-  double service;      /* of the device's time that the call takes */
-  double most_backlog; /* seconds of others' calls on the device behind which it is still better off */
-  bool always_cpu;     /* the CPU is done with it before any GPU could have answered */
+  estimate seconds; /* on an idle machine, or zeros */
+  double service;   /* of the device's time that the call takes */
+  double
+      most_backlog; /* seconds of others' calls on the device behind which it is still better off */
+  bool always_cpu;  /* the CPU is done with it before any GPU could have answered */
 } decision;
 
 decision decide(const work_size *w, const knowledge *known, policy_state *state);

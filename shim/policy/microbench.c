@@ -1,9 +1,9 @@
 #include "shim/policy/microbench.h"
 #include "core/host/clock.h"
-#include "core/host/thread_pool.h"
-#include "fallback/cpu/batch.h"
 #include "core/host/guard.h"
 #include "core/host/resource_limits.h"
+#include "core/host/thread_pool.h"
+#include "fallback/cpu/batch.h"
 #include "shim/policy/offload.h"
 
 #include <stdlib.h>

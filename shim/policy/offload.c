@@ -18,7 +18,8 @@ static void run_lapack(void *argument) {
 }
 
 void offload_blas(const provider *p, const blas_op *o, gpu_call *call, plan_progress *progress) {
-  borrow_run(p, call->threads, op_bytes_read(o) + op_bytes_written(o), run_blas, &(request){o, call, progress});
+  borrow_run(p, call->threads, op_bytes_read(o) + op_bytes_written(o), run_blas,
+             &(request){o, call, progress});
 }
 
 void offload_lapack(const provider *p, const lapack_op *op, gpu_call *call) {

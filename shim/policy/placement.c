@@ -76,10 +76,11 @@ static void find_correction(inquiry *q) {
 
 static void inquire(inquiry *q) {
   placement *p = q->placement;
-  q->known = (knowledge){.threads = p->subject.threads,
-                         .is_eager = settings.is_eager,
-                         .is_tunable = q->op != NULL,
-                         .slowdown = q->may_decline ? competition_slowdown(&p->work) : (estimate){0}};
+  q->known =
+      (knowledge){.threads = p->subject.threads,
+                  .is_eager = settings.is_eager,
+                  .is_tunable = q->op != NULL,
+                  .slowdown = q->may_decline ? competition_slowdown(&p->work) : (estimate){0}};
   do {
     calibration_recall(&p->subject, &q->known);
     lock_run(&state_lock, decide_now, q);
@@ -98,7 +99,8 @@ static int plain_reason(const provider *p, precision letter, int refusal) {
   if (refusal)
     return refusal;
   /* Interval arithmetic relies on the BLAS rounding as it is told. */
-  if (fegetround() != FE_TONEAREST || (settings.mode == MODE_AUTO && !p->routines[CPU_GEMM][letter]))
+  if (fegetround() != FE_TONEAREST ||
+      (settings.mode == MODE_AUTO && !p->routines[CPU_GEMM][letter]))
     return GPU_UNSUITED;
   return gpu_outlook();
 }
@@ -123,7 +125,9 @@ static void weigh(placement *p, const blas_op *tunable) {
 }
 
 void place_blas(placement *p, const provider *library, const blas_op *o, int refusal) {
-  refusal = op_is_trivial(o) ? REASON_TRIVIAL : refusal || fallback_can_run(library, o) ? refusal : GPU_UNSUITED;
+  refusal = op_is_trivial(o)                          ? REASON_TRIVIAL
+            : refusal || fallback_can_run(library, o) ? refusal
+                                                      : GPU_UNSUITED;
   if (!begin(p, library, o->precision, refusal))
     return;
   p->work = model_op(o, cpu_spreading(o, p->call.threads));

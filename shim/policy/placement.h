@@ -1,4 +1,5 @@
-/* Places each call: gathers what `decide` asks for, keeps its state, and learns from the outcome. */
+/* Places each call: gathers what `decide` asks for, keeps its state, and learns from the outcome.
+ */
 #pragma once
 
 #include "gpu/client/call.h"

@@ -12,7 +12,8 @@ enum { USES_OF_A_MASK = 32 }; /* before a thread asks for its affinity again */
 static int environment_limit(void) {
   static _Atomic int known;
   if (!known) {
-    const char *const texts[] = {secure_getenv("OMP_NUM_THREADS"), secure_getenv("OPENBLAS_NUM_THREADS")};
+    const char *const texts[] = {secure_getenv("OMP_NUM_THREADS"),
+                                 secure_getenv("OPENBLAS_NUM_THREADS")};
     int64_t limit = INT_MAX;
     for (int i = 0; i < 2; i++)
       if (texts[i] && strtol(texts[i], NULL, 10) > 0)

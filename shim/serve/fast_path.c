@@ -2,19 +2,25 @@
 #include "shim/report/counters.h"
 #include "shim/settings/settings.h"
 
-/* Below this m n k, or a quarter of it if complex, no CPU takes as long as a round trip to a GPU, or
- * as the many steps of a factorisation there. */
-enum { SMALL_VOLUME = 1 << 17, SMALL_LAPACK = 1 << 21, SMALL_COPY = 2000000000, ALWAYS = INT32_MAX };
+/* Below this m n k, or a quarter of it if complex, no CPU takes as long as a round trip to a GPU,
+ * or as the many steps of a factorisation there. */
+enum {
+  SMALL_VOLUME = 1 << 17,
+  SMALL_LAPACK = 1 << 21,
+  SMALL_COPY = 2000000000,
+  ALWAYS = INT32_MAX
+};
 
 enum { SIDE_BITS = 16, LONGEST_SIDE = (1 << SIDE_BITS) - 1 };
 enum { RIGHT_BIT = 2 }; /* set in R, r and CblasRight, and clear in their opposites */
 
-/* Which calls the report or the log must see. A report that a program reads for itself makes do with
- * a sample of the small ones. */
+/* Which calls the report or the log must see. A report that a program reads for itself makes do
+ * with a sample of the small ones. */
 enum { WATCH_NONE, WATCH_SAMPLE, WATCH_ALL };
 
 /* This runs before the vector registers are saved, so it may neither use them nor call anything. */
-#define BARE __attribute__((target("general-regs-only"), no_sanitize("address", "thread", "undefined")))
+#define BARE                                                                                       \
+  __attribute__((target("general-regs-only"), no_sanitize("address", "thread", "undefined")))
 #define BARE_INLINE BARE __attribute__((always_inline)) static inline
 
 typedef struct {
@@ -43,15 +49,18 @@ BARE_INLINE bool is_below(sizes s, uint32_t limit) {
 
 BARE_INLINE uint64_t edge(uint64_t box, int i) { return box >> SIDE_BITS * i & LONGEST_SIDE; }
 
-/* Counts a small call, and returns whether it may go unseen. Threads are told apart by their stacks.
- * A call from the provider itself is part of one that has been counted. */
+/* Counts a small call, and returns whether it may go unseen. Threads are told apart by their
+ * stacks. A call from the provider itself is part of one that has been counted. */
 BARE_INLINE bool skips(const binding *b, const uint64_t *words) {
   const object *library = &b->provider->object;
   if (words[ARCH_ARGUMENT_REGISTERS] - library->base < library->size)
     return true;
   const uint64_t row = ((uintptr_t)words >> 22) * 0x9e3779b97f4a7c15U >> 32;
-  return __atomic_fetch_add((int64_t *)&counters_skipped[row % SKIP_ROWS].calls[b->fast_path.routine], 1,
-                            __ATOMIC_RELAXED) % SKIP_PERIOD != 0;
+  return __atomic_fetch_add(
+             (int64_t *)&counters_skipped[row % SKIP_ROWS].calls[b->fast_path.routine], 1,
+             __ATOMIC_RELAXED) %
+             SKIP_PERIOD !=
+         0;
 }
 
 BARE void *fast_path_take(const binding *b, const uint64_t *words) {
@@ -64,7 +73,9 @@ BARE void *fast_path_take(const binding *b, const uint64_t *words) {
   if (is_below(s, limit))
     return watch == WATCH_NONE || (watch == WATCH_SAMPLE && skips(b, words)) ? b->real : NULL;
   const uint64_t box = atomic_load_explicit(&f->box, memory_order_relaxed);
-  return watch == WATCH_NONE && s.m <= edge(box, 0) && s.n <= edge(box, 1) && s.k <= edge(box, 2) ? b->real : NULL;
+  return watch == WATCH_NONE && s.m <= edge(box, 0) && s.n <= edge(box, 1) && s.k <= edge(box, 2)
+             ? b->real
+             : NULL;
 }
 
 bool fast_path_is_small(const binding *b, const call *c) {
@@ -89,11 +100,12 @@ static void find_sizes(fast_path *f, const signature *s) {
 
 static void review(binding *b) {
   const signature *s = &signatures[b->symbol->signature];
-  const uint8_t watch = s->family == FAMILY_COPY               ? WATCH_NONE
+  const uint8_t watch = s->family == FAMILY_COPY                ? WATCH_NONE
                         : settings.report.on || settings.log.on ? WATCH_ALL
                         : settings.keeps_figures                ? WATCH_SAMPLE
                                                                 : WATCH_NONE;
-  uint32_t limit = (s->family == FAMILY_LAPACK ? SMALL_LAPACK : SMALL_VOLUME) / (precision_is_complex(s->precision) ? 4 : 1);
+  uint32_t limit = (s->family == FAMILY_LAPACK ? SMALL_LAPACK : SMALL_VOLUME) /
+                   (precision_is_complex(s->precision) ? 4 : 1);
   if (s->family == FAMILY_FORWARDED)
     limit = b->returns == RETURN_USUAL ? ALWAYS : 0;
   else if (!b->serves || (settings.mode == MODE_CPU && watch == WATCH_NONE))
@@ -128,6 +140,7 @@ void fast_path_extend(binding *b, const call *c) {
     return;
   const sizes s = sizes_of(&b->fast_path, c->frame->words);
   const uint64_t box = b->fast_path.box;
-  if ((s.m | s.n | s.k) <= LONGEST_SIDE && s.m * s.n * s.k > edge(box, 0) * edge(box, 1) * edge(box, 2))
+  if ((s.m | s.n | s.k) <= LONGEST_SIDE &&
+      s.m * s.n * s.k > edge(box, 0) * edge(box, 1) * edge(box, 2))
     b->fast_path.box = s.m | s.n << SIDE_BITS | s.k << 2 * SIDE_BITS;
 }

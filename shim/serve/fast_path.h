@@ -17,5 +17,6 @@ void fast_path_open(binding *b);
 /* Follows a change in whether small calls are to be counted. */
 void fast_path_review_all(void);
 
-/* Lets calls through whose sizes are each at most those of `c`, in place of any lesser such call. */
+/* Lets calls through whose sizes are each at most those of `c`, in place of any lesser such call.
+ */
 void fast_path_extend(binding *b, const call *c);

@@ -23,14 +23,16 @@ static double query_workspace(const binding *b, const call *c) {
       arguments.words[c->signature->position[lengths[i]] - 1] = (uintptr_t)&query;
   dyncall(b->real, &arguments);
   const void *best = (const void *)call_word(c, ARG_WORK);
-  return precision_is_double(c->signature->precision) ? *(const double *)best : *(const float *)best;
+  return precision_is_double(c->signature->precision) ? *(const double *)best
+                                                      : *(const float *)best;
 }
 
 static bool has_workspace(const binding *b, const lapack_call *l) {
   const int64_t least[] = {l->least_lwork, l->least_lrwork, l->least_liwork};
   for (int i = 0; i < COUNT_OF(lengths); i++)
     if (call_has(l->call, lengths[i]) && call_integer(l->call, lengths[i]) < least[i])
-      return l->takes_best_lwork && (double)call_integer(l->call, ARG_LWORK) >= query_workspace(b, l->call);
+      return l->takes_best_lwork &&
+             (double)call_integer(l->call, ARG_LWORK) >= query_workspace(b, l->call);
   return true;
 }
 
@@ -63,13 +65,16 @@ bool serve_lapack(visit *v) {
   placement where;
   cpu_is_inside = true;
   place_lapack(&where, b->provider, &l.op,
-               entry.is_small ? REASON_TOO_SMALL : has_workspace(b, &l) ? (int)l.refusal : GPU_UNSUITED);
+               entry.is_small         ? REASON_TOO_SMALL
+               : has_workspace(b, &l) ? (int)l.refusal
+                                      : GPU_UNSUITED);
   if (where.reason == REASON_NONE)
     try_gpu(b, &l, &where);
   entry.on_gpu = where.reason == REASON_NONE;
   if (entry.flops > 1e7)
     serve_copy_note_lapack(entry.on_gpu);
-  if (!entry.on_gpu) { /* its level-3 calls may still be offloaded, unless even the whole is too small */
+  if (!entry.on_gpu) { /* its level-3 calls may still be offloaded, unless even the whole is too
+                          small */
     cpu_is_inside = where.reason == REASON_TOO_SMALL;
     serve_forwarding = s;
     forward_call(b, &v->call, &v->state);

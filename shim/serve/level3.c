@@ -47,11 +47,14 @@ static void run_on_cpu(visit *v, const blas_op *ops, int64_t count) {
   state_hold(&v->state);
 }
 
-/* Serves valid ops. What stays on the CPU goes to the very function that was called, if all does. */
+/* Serves valid ops. What stays on the CPU goes to the very function that was called, if all does.
+ */
 static void serve_ops(visit *v, blas_op *ops, int64_t count, bool is_whole_call) {
   binding *b = v->binding;
   const int64_t began = settings.keeps_figures ? clock_nanoseconds() : 0;
-  call_record entry = {.routine = v->call.signature->routine, .reason = REASON_TRIVIAL, .is_small = fast_path_is_small(b, &v->call)};
+  call_record entry = {.routine = v->call.signature->routine,
+                       .reason = REASON_TRIVIAL,
+                       .is_small = fast_path_is_small(b, &v->call)};
   int64_t left = 0;
   placement where = {0};
   cpu_is_inside = true;

@@ -82,7 +82,11 @@ static double read_quantity(const char *text, const unit *units, int count) {
 }
 
 static bool parse_size(const setting *self, const char *text) {
-  static const unit units[] = {{"b", 1}, {"k, kb, kib", 0x1p10}, {"m, mb, mib", 0x1p20}, {"g, gb, gib", 0x1p30}, {"t, tb, tib", 0x1p40}};
+  static const unit units[] = {{"b", 1},
+                               {"k, kb, kib", 0x1p10},
+                               {"m, mb, mib", 0x1p20},
+                               {"g, gb, gib", 0x1p30},
+                               {"t, tb, tib", 0x1p40}};
   const double bytes = read_quantity(text, units, COUNT_OF(units));
   if (bytes < 64 << 10 || bytes > 0x1p60) /* so small a number has surely lost its unit */
     return false;
@@ -91,8 +95,11 @@ static bool parse_size(const setting *self, const char *text) {
 }
 
 static bool parse_duration(const setting *self, const char *text) {
-  static const unit units[] = {{"s, sec, secs, second, seconds", 1}, {"ms", 1e-3}, {"m, min, mins, minute, minutes", 60},
-                               {"h, hr, hrs, hour, hours", 3600}, {"d, day, days", 86400}};
+  static const unit units[] = {{"s, sec, secs, second, seconds", 1},
+                               {"ms", 1e-3},
+                               {"m, min, mins, minute, minutes", 60},
+                               {"h, hr, hrs, hour, hours", 3600},
+                               {"d, day, days", 86400}};
   const double seconds = read_quantity(text, units, COUNT_OF(units));
   if (seconds < 0 || seconds > 1e9)
     return false;
@@ -154,7 +161,7 @@ static void read_entry(const char *entry) {
     if (!strncasecmp(entry, o->name, (size_t)length) && !o->name[length]) {
       if (*value && !(fits && o->parse(o, value)))
         safe_print("offblas: %s=%.*s is ignored. Choices: %s\n", o->name,
-                (int)min64(80, (int64_t)strcspn(value, "\r\n")), value, o->choices);
+                   (int)min64(80, (int64_t)strcspn(value, "\r\n")), value, o->choices);
       return;
     }
     end = stpcpy(stpcpy(end, o == table ? "" : ", "), o->name);
@@ -182,11 +189,13 @@ static void read_mpi_ranks(gpu_settings *gpu) {
   };
   gpu->local_ranks = 1;
   for (int i = 0; i < COUNT_OF(launchers); i++) {
-    const int64_t rank = launcher_number(launchers[i].rank), ranks = launcher_number(launchers[i].ranks);
+    const int64_t rank = launcher_number(launchers[i].rank),
+                  ranks = launcher_number(launchers[i].ranks);
     if (rank >= 0 && ranks >= 0) {
       gpu->local_rank = (int)min64(rank, SHRT_MAX);
-      gpu->local_ranks = (int)clamp64(ceil_div(ranks, max64(1, launcher_number(launchers[i].nodes))),
-                                      gpu->local_rank + 1, SHRT_MAX + 1);
+      gpu->local_ranks =
+          (int)clamp64(ceil_div(ranks, max64(1, launcher_number(launchers[i].nodes))),
+                       gpu->local_rank + 1, SHRT_MAX + 1);
       return;
     }
   }

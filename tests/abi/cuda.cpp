@@ -13,17 +13,17 @@ AGREE(cuCtxSetCurrent, (void *))
 AGREE(cuDeviceGetAttribute, (int *, int, int))
 AGREE(cuMemcpy2DAsync_v2, (void *, void *))
 
-#define ROUTINES(P) \
-  AGREE(cublas##P##gemm_v2, GEMM_PARAMETERS) \
-  AGREE(cublas##P##gemmStridedBatched, GEMM_BATCH_PARAMETERS) \
-  AGREE(cublas##P##symm_v2, SYMM_PARAMETERS) \
-  AGREE(cublas##P##trmm_v2, TRMM_PARAMETERS) \
-  AGREE(cublas##P##trsm_v2, TRSM_PARAMETERS) \
-  AGREE(cusolverDn##P##getrf_bufferSize, CUSOLVER_QUERY_PARAMETERS) \
-  AGREE(cusolverDn##P##potrf_bufferSize, CUSOLVER_QUERY_PARAMETERS) \
-  AGREE(cusolverDn##P##geqrf_bufferSize, CUSOLVER_QUERY_PARAMETERS) \
-  AGREE(cusolverDn##P##getrf, CUSOLVER_GETRF_PARAMETERS) \
-  AGREE(cusolverDn##P##potrf, CUSOLVER_POTRF_PARAMETERS) \
+#define ROUTINES(P)                                                                                \
+  AGREE(cublas##P##gemm_v2, GEMM_PARAMETERS)                                                       \
+  AGREE(cublas##P##gemmStridedBatched, GEMM_BATCH_PARAMETERS)                                      \
+  AGREE(cublas##P##symm_v2, SYMM_PARAMETERS)                                                       \
+  AGREE(cublas##P##trmm_v2, TRMM_PARAMETERS)                                                       \
+  AGREE(cublas##P##trsm_v2, TRSM_PARAMETERS)                                                       \
+  AGREE(cusolverDn##P##getrf_bufferSize, CUSOLVER_QUERY_PARAMETERS)                                \
+  AGREE(cusolverDn##P##potrf_bufferSize, CUSOLVER_QUERY_PARAMETERS)                                \
+  AGREE(cusolverDn##P##geqrf_bufferSize, CUSOLVER_QUERY_PARAMETERS)                                \
+  AGREE(cusolverDn##P##getrf, CUSOLVER_GETRF_PARAMETERS)                                           \
+  AGREE(cusolverDn##P##potrf, CUSOLVER_POTRF_PARAMETERS)                                           \
   AGREE(cusolverDn##P##geqrf, CUSOLVER_GEQRF_PARAMETERS)
 ROUTINES(S)
 ROUTINES(D)

@@ -15,7 +15,10 @@ integer isamax_(const integer *n, const float *x, const integer *step) {
 }
 
 /* A library counts as a BLAS only if it has many of the routines. */
-#define NEVER_CALLED(name) void s##name##_(void) {} void c##name##_(void) {} void z##name##_(void) {}
+#define NEVER_CALLED(name)                                                                         \
+  void s##name##_(void) {}                                                                         \
+  void c##name##_(void) {}                                                                         \
+  void z##name##_(void) {}
 NEVER_CALLED(gemm)
 NEVER_CALLED(symm)
 NEVER_CALLED(trmm)
@@ -37,14 +40,16 @@ double sasum_(const integer *n, const float *x) {
   return sum;
 }
 
-void cdotu_(float _Complex *sum, const integer *n, const float _Complex *x, const void *step, const float _Complex *y) {
+void cdotu_(float _Complex *sum, const integer *n, const float _Complex *x, const void *step,
+            const float _Complex *y) {
   (void)step;
   *sum = 0;
   for (integer i = 0; i < *n; i++)
     *sum += x[i] * y[i];
 }
 
-void zdotc_(double _Complex *sum, const integer *n, const double _Complex *x, const void *step, const double _Complex *y) {
+void zdotc_(double _Complex *sum, const integer *n, const double _Complex *x, const void *step,
+            const double _Complex *y) {
   (void)step;
   *sum = 0;
   for (integer i = 0; i < *n; i++)

@@ -72,7 +72,18 @@ def low_rank(random, n):
     return g @ g.T
 
 
-KINDS = groups, graph, laplacian, kernel, symmetric, nearly_diagonal, graded, clustered, wilkinson, low_rank
+KINDS = (
+    groups,
+    graph,
+    laplacian,
+    kernel,
+    symmetric,
+    nearly_diagonal,
+    graded,
+    clustered,
+    wilkinson,
+    low_rank,
+)
 
 
 class Case:
@@ -112,7 +123,9 @@ class Case:
 
     def judge_values(self, what, alone, verified, order):
         alone = self.wide(alone, self.scale)
-        self.judge(f"{what} alone", np.abs(alone - verified).max(keepdims=True), np.abs(verified).max())
+        self.judge(
+            f"{what} alone", np.abs(alone - verified).max(keepdims=True), np.abs(verified).max()
+        )
         if min(np.diff(alone * order).min(), np.diff(verified * order).min()) < 0:
             self.judge(f"{what}'s order", np.full(1, np.inf), 1)
 
@@ -130,7 +143,10 @@ class Case:
         return a[:shorter] if self.random.random() < 0.5 else a[:, :shorter]
 
     def svd(self):
-        a, driver = self.rectangle(), self.random.choice(["gesdd", "gesvd"] if self.n < 300 else ["gesdd"])
+        a, driver = (
+            self.rectangle(),
+            self.random.choice(["gesdd", "gesvd"] if self.n < 300 else ["gesdd"]),
+        )
         u, s, vt = sl.svd(a, full_matrices=self.random.random() < 0.3, lapack_driver=driver)
         u, s, vt = self.wide(u), self.wide(s, self.scale), self.wide(vt)
         self.judge_product("svd", a, u[:, : len(s)] * s, vt[: len(s)])
@@ -151,7 +167,9 @@ class Case:
 
     def cholesky(self):
         size = np.linalg.norm(self.wide(self.a, self.scale), 1) * self.scale
-        a = self.a + np.eye(self.n, dtype=self.dtype) * self.dtype.type(self.random.choice([0, 2]) * size)
+        a = self.a + np.eye(self.n, dtype=self.dtype) * self.dtype.type(
+            self.random.choice([0, 2]) * size
+        )
         factor, info = sl.get_lapack_funcs("potrf", [a])(a, lower=True)
         factor = self.wide(factor, self.scale**0.5)
         if not info:
@@ -162,7 +180,11 @@ def lapack_calls():
     library, text = ctypes.CDLL(None), ctypes.create_string_buffer(1 << 18)
     library.offblas_report(text, ctypes.c_size_t(len(text)))
     routines = json.loads(text.value)["routines"]
-    ours = [r for name, r in routines.items() if name[1:].startswith(("getrf", "potrf", "geqrf", "orgqr", "ungqr", "syev", "heev", "ges"))]
+    ours = [
+        r
+        for name, r in routines.items()
+        if name[1:].startswith(("getrf", "potrf", "geqrf", "orgqr", "ungqr", "syev", "heev", "ges"))
+    ]
     return sum(r["gpu_calls"] + r["cpu_calls"] for r in ours), sum(r["gpu_calls"] for r in ours)
 
 

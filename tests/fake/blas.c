@@ -77,7 +77,8 @@ static void run_product(task *t) {
     spoil(p->matrices[2], p->m, p->n, p->ld[2], p->size, p->is_double);
 }
 
-static int submit(const blas_handle *h, const char *precision, product p, const void *alpha, const void *beta) {
+static int submit(const blas_handle *h, const char *precision, product p, const void *alpha,
+                  const void *beta) {
   ENTER(h->is_rocm ? ROCBLAS_FAILED : CUBLAS_FAILED);
   REQUIRE(!h->is_rocm || (h->is_repeatable && !getenv("FAKE_GPU_GFX")));
   const bool general = p.family == 'g';
@@ -114,7 +115,7 @@ static int submit(const blas_handle *h, const char *precision, product p, const 
   void p##name##_(void);                                                                           \
   static int p##name(blas_handle *h, int side, int uplo, int m, int n, void *alpha, char *a,       \
                      int lda, char *b, int ldb, void *beta, char *c, int ldc) {                    \
-    return submit(h, #p,                                                                            \
+    return submit(h, #p,                                                                           \
                   (product){{0},                                                                   \
                             p##name##_,                                                            \
                             'y',                                                                   \
@@ -138,7 +139,7 @@ static int submit(const blas_handle *h, const char *precision, product p, const 
   static int p##batch(blas_handle *h, int ta, int tb, int m, int n, int k, void *alpha, char *a,   \
                       int lda, int64_t sa, char *b, int ldb, int64_t sb, void *beta, char *c,      \
                       int ldc, int64_t sc, int count) {                                            \
-    return submit(h, #p,                                                                            \
+    return submit(h, #p,                                                                           \
                   (product){{0},                                                                   \
                             p##gemm_,                                                              \
                             'g',                                                                   \
@@ -159,7 +160,7 @@ static int submit(const blas_handle *h, const char *precision, product p, const 
   }                                                                                                \
   static int p##trmm(blas_handle *h, int side, int uplo, int trans, int diag, int m, int n,        \
                      void *alpha, char *a, int lda, char *b, int ldb, char *c, int ldc) {          \
-    return submit(h, #p,                                                                            \
+    return submit(h, #p,                                                                           \
                   (product){{0},                                                                   \
                             p##trmm_,                                                              \
                             't',                                                                   \
@@ -176,7 +177,7 @@ static int submit(const blas_handle *h, const char *precision, product p, const 
   static int p##trsm(blas_handle *h, int side, int uplo, int trans, int diag, int m, int n,        \
                      void *alpha, char *a, int lda, char *b, int ldb) {                            \
     REQUIRE(!h->is_rocm); /* rocBLAS's inverts blocks, and is not as accurate as substitution */   \
-    return submit(h, #p,                                                                            \
+    return submit(h, #p,                                                                           \
                   (product){{0},                                                                   \
                             p##trsm_,                                                              \
                             's',                                                                   \

@@ -45,7 +45,8 @@ typedef struct stream {
 /* tests/harness.py has the same fields. */
 typedef struct {
   int64_t allocation, fail, fail_from, kill, hang, wrong;
-  int64_t starts, calls, results, bytes_up, bytes_down, pinned, most_pinned, most_device, allocations;
+  int64_t starts, calls, results, bytes_up, bytes_down, pinned, most_pinned, most_device,
+      allocations;
   int64_t builtin_launches, solver_calls, used[MOST_DEVICES], launches[MOST_DEVICES];
   char violation[256];
 } statistics;
@@ -83,7 +84,8 @@ char *device_matrix(int device, const void *address, int64_t rows, int64_t colum
 
 /* Counts a vendor's result, and returns whether it is to be wrong. */
 bool is_next_result_wrong(void);
-/* Moves an element on a matrix's diagonal by a thousandth of the largest, or in double a millionth. */
+/* Moves an element on a matrix's diagonal by a thousandth of the largest, or in double a millionth.
+ */
 void spoil(char *matrix, int rows, int columns, int ld, int size, bool is_double);
 
 int fake_init(unsigned flags);

@@ -11,7 +11,8 @@
 typedef void kernel(kernel_arguments);
 
 /* Not every kernel is built in every precision. */
-#define X(NAME, name, module, typed) __attribute__((weak)) kernel name##0, name##1, name##2, name##3;
+#define X(NAME, name, module, typed)                                                               \
+  __attribute__((weak)) kernel name##0, name##1, name##2, name##3;
 KERNELS(X)
 #undef X
 
@@ -21,7 +22,11 @@ typedef struct {
 } function;
 
 static const function functions[][4] = {
-#define X(NAME, name, module, typed) {{name##0, #name, #module "_0"}, {name##1, #name, #module "_1"}, {name##2, #name, #module "_2"}, {name##3, #name, #module "_3"}},
+#define X(NAME, name, module, typed)                                                               \
+  {{name##0, #name, #module "_0"},                                                                 \
+   {name##1, #name, #module "_1"},                                                                 \
+   {name##2, #name, #module "_2"},                                                                 \
+   {name##3, #name, #module "_3"}},
     KERNELS(X)
 #undef X
 };
@@ -102,7 +107,8 @@ static void run_launch(task *t) {
 static void translate(kernel_matrix *x, int batch) {
   static const int sizes[] = {4, 8, 8, 16, 4, 8};
   const int size = sizes[(int)x->type];
-  const int64_t last = (x->rows - 1) * x->row_step + (x->cols - 1) * x->column_step + (batch - 1) * x->stride;
+  const int64_t last =
+      (x->rows - 1) * x->row_step + (x->cols - 1) * x->column_step + (batch - 1) * x->stride;
   REQUIRE(x->rows > 0 && x->cols > 0 && (uintptr_t)x->data % (uintptr_t)size == 0);
   x->data = device_bytes(current_device, x->data, (size_t)((last + 1) * size));
 }
@@ -113,9 +119,11 @@ int fake_launch(void *handle, unsigned blocks, unsigned blocks_y, unsigned block
   ENTER(LAUNCH_FAILED);
   const function *f = handle;
   const bool is_level3 = strstr(f->module, "level3") != NULL;
-  REQUIRE(blocks && threads == (is_level3 ? LEVEL3_THREADS : KERNEL_THREADS) && blocks <= UINT32_MAX / threads);
+  REQUIRE(blocks && threads == (is_level3 ? LEVEL3_THREADS : KERNEL_THREADS) &&
+          blocks <= UINT32_MAX / threads);
   REQUIRE(blocks_y == 1 && blocks_z == 1 && threads_y == 1 && threads_z == 1 && !shared && !extra);
-  launch l = {{.run = run_launch}, f->entry, *(kernel_arguments *)*arguments, (int)blocks, (int)threads};
+  launch l = {
+      {.run = run_launch}, f->entry, *(kernel_arguments *)*arguments, (int)blocks, (int)threads};
   kernel_arguments *p = &l.arguments;
   REQUIRE(strcmp(f->name, "solve") != 0 || p->m <= SOLVE_ORDER);
   for (int i = 0; i < (is_level3 ? 3 : KERNEL_OPERANDS); i++)

@@ -46,7 +46,8 @@ static char *add_block(int device, size_t size, char *pinned) {
   REQUIRE(size && current_device >= 0);
   block *b = malloc(sizeof *b);
   REQUIRE(b);
-  *b = (block){pinned ? pinned : map(size, PROT_NONE), pinned ? pinned : map(size, PROT_READ | PROT_WRITE), size, device, blocks};
+  *b = (block){pinned ? pinned : map(size, PROT_NONE),
+               pinned ? pinned : map(size, PROT_READ | PROT_WRITE), size, device, blocks};
   int64_t *used = device == PINNED ? &stats->pinned : &stats->used[device];
   int64_t *most = device == PINNED ? &stats->most_pinned : &stats->most_device;
   *used += (int64_t)size;
@@ -147,12 +148,16 @@ int fake_download(void *host, const void *device, size_t bytes, void *queue) {
 }
 
 /* The height holds the value. */
-static void run_clear(task *t) { memset(((copy *)t)->to, (int)((copy *)t)->height, ((copy *)t)->width); }
+static void run_clear(task *t) {
+  memset(((copy *)t)->to, (int)((copy *)t)->height, ((copy *)t)->width);
+}
 
 int fake_clear(void *device, unsigned char value, size_t bytes, void *queue) {
   ENTER(LAUNCH_FAILED);
-  const copy c = {
-      {.run = run_clear}, .to = bytes_at(current_device, device, bytes), .width = bytes, .height = value};
+  const copy c = {{.run = run_clear},
+                  .to = bytes_at(current_device, device, bytes),
+                  .width = bytes,
+                  .height = value};
   enqueue(queue, &c.task, sizeof c);
   return 0;
 }

@@ -33,10 +33,12 @@ __attribute__((constructor)) static void load(void) {
   const char *path = getenv("FAKE_GPU_STATS");
   const int file = path ? open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
   const bool is_shared = file >= 0 && !ftruncate(file, sizeof *stats);
-  stats = mmap(NULL, sizeof *stats, PROT_READ | PROT_WRITE, is_shared ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS, file, 0);
+  stats = mmap(NULL, sizeof *stats, PROT_READ | PROT_WRITE,
+               is_shared ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS, file, 0);
   if (file >= 0)
     close(file);
-  REQUIRE(!strcmp(program_invocation_name, "offblas serve") || strstr(program_invocation_name, "liboffblas"));
+  REQUIRE(!strcmp(program_invocation_name, "offblas serve") ||
+          strstr(program_invocation_name, "liboffblas"));
   if (!stats->starts++) {
     stats->allocation = setting("FAKE_GPU_ALLOCATION", INT64_MAX);
     stats->fail = setting("FAKE_GPU_FAIL", 0);

@@ -43,7 +43,8 @@ static void run_factor(task *t) {
   if (f->info)
     *f->info = info;
   if (f->is_wrong)
-    spoil(f->a, f->m, f->n, f->lda, precision_size(f->precision), precision_is_double(f->precision));
+    spoil(f->a, f->m, f->n, f->lda, precision_size(f->precision),
+          precision_is_double(f->precision));
 }
 
 static void *device_vector(void *address, int length, int size) {
@@ -55,7 +56,8 @@ static int submit(const blas_handle *h, factor_task f, int uplo, void *work, int
   ENTER(SOLVER_FAILED);
   const int size = precision_size(f.precision), shorter = f.m < f.n ? f.m : f.n;
   REQUIRE(h->is_rocm == !work && length >= WORKSPACE);
-  REQUIRE(f.routine != FACTOR_POTRF || (h->is_rocm ? uplo == 121 || uplo == 122 : uplo == 0 || uplo == 1));
+  REQUIRE(f.routine != FACTOR_POTRF ||
+          (h->is_rocm ? uplo == 121 || uplo == 122 : uplo == 0 || uplo == 1));
   f.uplo = uplo % 2 ? 'U' : 'L';
   f.a = device_matrix(current_device, f.a, f.m, f.n, f.lda, size);
   f.tau = device_vector(f.tau, shorter, size);
@@ -76,30 +78,35 @@ static int query(const blas_handle *h, int m, int n, const void *a, int lda, int
   return 0;
 }
 
-#define TASK(routine, P, m, ...) (factor_task){{0}, FACTOR_##routine, PRECISION_##P, m, n, lda, .a = a, __VA_ARGS__}
+#define TASK(routine, P, m, ...)                                                                   \
+  (factor_task) { {0}, FACTOR_##routine, PRECISION_##P, m, n, lda, .a = a, __VA_ARGS__ }
 #define QUERY(name) EXPORT __typeof__(query) name##_bufferSize __attribute__((alias("query")));
 
-#define ROUTINES(P, p) \
-  QUERY(cusolverDn##P##getrf) \
-  QUERY(cusolverDn##P##potrf) \
-  QUERY(cusolverDn##P##geqrf) \
-  EXPORT int cusolverDn##P##getrf(blas_handle *h, int m, int n, char *a, int lda, void *work, int *ipiv, int *info) { \
-    return submit(h, TASK(GETRF, P, m, .ipiv = ipiv, .info = info), 0, work, WORKSPACE); \
-  } \
-  EXPORT int cusolverDn##P##potrf(blas_handle *h, int uplo, int n, char *a, int lda, void *work, int length, int *info) { \
-    return submit(h, TASK(POTRF, P, n, .info = info), uplo, work, length); \
-  } \
-  EXPORT int cusolverDn##P##geqrf(blas_handle *h, int m, int n, char *a, int lda, char *tau, void *work, int length, int *info) { \
-    return submit(h, TASK(GEQRF, P, m, .tau = tau, .info = info), 0, work, length); \
-  } \
-  EXPORT int rocsolver_##p##getrf(blas_handle *h, int m, int n, char *a, int lda, int *ipiv, int *info) { \
-    return cusolverDn##P##getrf(h, m, n, a, lda, NULL, ipiv, info); \
-  } \
-  EXPORT int rocsolver_##p##potrf(blas_handle *h, int uplo, int n, char *a, int lda, int *info) { \
-    return cusolverDn##P##potrf(h, uplo, n, a, lda, NULL, WORKSPACE, info); \
-  } \
-  EXPORT int rocsolver_##p##geqrf(blas_handle *h, int m, int n, char *a, int lda, char *tau) { \
-    return cusolverDn##P##geqrf(h, m, n, a, lda, tau, NULL, WORKSPACE, NULL); \
+#define ROUTINES(P, p)                                                                             \
+  QUERY(cusolverDn##P##getrf)                                                                      \
+  QUERY(cusolverDn##P##potrf)                                                                      \
+  QUERY(cusolverDn##P##geqrf)                                                                      \
+  EXPORT int cusolverDn##P##getrf(blas_handle *h, int m, int n, char *a, int lda, void *work,      \
+                                  int *ipiv, int *info) {                                          \
+    return submit(h, TASK(GETRF, P, m, .ipiv = ipiv, .info = info), 0, work, WORKSPACE);           \
+  }                                                                                                \
+  EXPORT int cusolverDn##P##potrf(blas_handle *h, int uplo, int n, char *a, int lda, void *work,   \
+                                  int length, int *info) {                                         \
+    return submit(h, TASK(POTRF, P, n, .info = info), uplo, work, length);                         \
+  }                                                                                                \
+  EXPORT int cusolverDn##P##geqrf(blas_handle *h, int m, int n, char *a, int lda, char *tau,       \
+                                  void *work, int length, int *info) {                             \
+    return submit(h, TASK(GEQRF, P, m, .tau = tau, .info = info), 0, work, length);                \
+  }                                                                                                \
+  EXPORT int rocsolver_##p##getrf(blas_handle *h, int m, int n, char *a, int lda, int *ipiv,       \
+                                  int *info) {                                                     \
+    return cusolverDn##P##getrf(h, m, n, a, lda, NULL, ipiv, info);                                \
+  }                                                                                                \
+  EXPORT int rocsolver_##p##potrf(blas_handle *h, int uplo, int n, char *a, int lda, int *info) {  \
+    return cusolverDn##P##potrf(h, uplo, n, a, lda, NULL, WORKSPACE, info);                        \
+  }                                                                                                \
+  EXPORT int rocsolver_##p##geqrf(blas_handle *h, int m, int n, char *a, int lda, char *tau) {     \
+    return cusolverDn##P##geqrf(h, m, n, a, lda, tau, NULL, WORKSPACE, NULL);                      \
   }
 
 ROUTINES(S, s)

@@ -46,11 +46,19 @@ print(flags(np.full((40, 40), np.inf), np.zeros((40, 40))), flags(np.full((40, 4
     assert ours.stdout.splitlines()[-1] == "['invalid value'] []"
 
 
-@pytest.mark.parametrize("limit", ["--fsize=0", "--nofile=5", "--as=700000000", "--stack=300000", "--nproc=1"])
+@pytest.mark.parametrize(
+    "limit", ["--fsize=0", "--nofile=5", "--as=700000000", "--stack=300000", "--nproc=1"]
+)
 def test_resource_limits_cannot_make_us_kill_the_program(tmp_path, limit):
     program = compile_to(tmp_path / "a", "gcc", TESTS / "programs/stack.c", *REFERENCE)
-    options = {"OFFBLAS_REPORT": tmp_path / "%p", "OFFBLAS_LOG": tmp_path / "log", "FAKE_GPU_STATS": None}
-    assert run("prlimit", limit, program, mode=None, LD_LIBRARY_PATH=REFERENCE_PATH, **options).stdout
+    options = {
+        "OFFBLAS_REPORT": tmp_path / "%p",
+        "OFFBLAS_LOG": tmp_path / "log",
+        "FAKE_GPU_STATS": None,
+    }
+    assert run(
+        "prlimit", limit, program, mode=None, LD_LIBRARY_PATH=REFERENCE_PATH, **options
+    ).stdout
 
 
 def test_a_call_stays_on_the_cpu_where_its_backup_has_no_room():

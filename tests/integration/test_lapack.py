@@ -4,7 +4,17 @@ import re
 import sys
 
 import pytest
-from harness import DEBIAN, LIBRARY, REAL_GPU, TESTS, compile_to, fake_only, needs_debian_programs, python, run
+from harness import (
+    DEBIAN,
+    LIBRARY,
+    REAL_GPU,
+    TESTS,
+    compile_to,
+    fake_only,
+    needs_debian_programs,
+    python,
+    run,
+)
 
 CLIENTS = TESTS / "clients"
 VENDORS = {"cuda": {}, "hip": {"gpu": "hip", "OFFBLAS_BACKEND": "hip"}}
@@ -14,7 +24,10 @@ COMPLEX = f"{SHARED} ungqr unmqr heev heevd heevr hegvd"
 REFERENCE = f"{DEBIAN}/lapack:{DEBIAN}/blas"
 
 
-@pytest.mark.parametrize(("vendor", "n"), [("cuda", 9), ("cuda", 300 if REAL_GPU else 70), ("hip", 300 if REAL_GPU else 40)])
+@pytest.mark.parametrize(
+    ("vendor", "n"),
+    [("cuda", 9), ("cuda", 300 if REAL_GPU else 70), ("hip", 300 if REAL_GPU else 40)],
+)
 def test_every_routine(vendor, n):
     outcome = run(sys.executable, CLIENTS / "solvers.py", n, **VENDORS[vendor])
     for letter in "sdcz":
@@ -36,10 +49,14 @@ def test_hard_matrices_come_out_as_on_the_cpu():
 
 @pytest.mark.parametrize("vendor", VENDORS)
 def test_seeded_hard_cases(vendor):
-    cases = (0, 120, 30, 600) if REAL_GPU else (0, 80, 8, 70) if vendor == "cuda" else (80, 40, 8, 40)
+    cases = (
+        (0, 120, 30, 600) if REAL_GPU else (0, 80, 8, 70) if vendor == "cuda" else (80, 40, 8, 40)
+    )
     outcome = run(sys.executable, CLIENTS / "hard_cases.py", *cases, **VENDORS[vendor])
     for name, figures in outcome.report["routines"].items():
-        assert name[1:] in ("getrf", "potrf") or figures["gpu_calls"] > 0 == figures["cpu_calls"], name
+        assert name[1:] in ("getrf", "potrf") or figures["gpu_calls"] > 0 == figures["cpu_calls"], (
+            name
+        )
 
 
 @pytest.mark.parametrize(("dtype", "routine"), [("f", "sgesdd"), ("F", "cgesdd")])
@@ -97,7 +114,9 @@ def test_without_the_solver_library_lapack_stays_on_the_cpu():
 
 def test_strided_copies_are_exact(tmp_path):
     """These transposes are shared among four threads, which the process is made to believe it has."""
-    cores = compile_to(tmp_path / "cores", "gcc", "-shared", "-fPIC", TESTS / "programs/four_cores.c")
+    cores = compile_to(
+        tmp_path / "cores", "gcc", "-shared", "-fPIC", TESTS / "programs/four_cores.c"
+    )
     script = """
 import glob, numpy as np
 for dtype in 'dD':

@@ -50,7 +50,12 @@ def installed(tmp_path_factory):
 @pytest.mark.parametrize("first", ["ours", "theirs"])
 @pytest.mark.parametrize(
     ("flags", "libraries"),
-    [([], []), ([], [DEBIAN / "libopenblas.so.0"]), (WIDE, [DEBIAN / "libopenblas64.so.0"]), ([], [LAPACK, NETLIB])],
+    [
+        ([], []),
+        ([], [DEBIAN / "libopenblas.so.0"]),
+        (WIDE, [DEBIAN / "libopenblas64.so.0"]),
+        ([], [LAPACK, NETLIB]),
+    ],
 )
 def test_both_libraries_stay_in_any_order(tmp_path, installed, first, flags, libraries):
     order = [*installed, *libraries] if first == "ours" else [*libraries, *installed]
@@ -60,7 +65,9 @@ def test_both_libraries_stay_in_any_order(tmp_path, installed, first, flags, lib
 
 
 def test_a_shared_library_that_links_us_can_itself_be_linked(tmp_path, installed):
-    library = fortran(tmp_path, "subroutine work" + PIVOTS, "-shared", "-fPIC", *installed, name="libwork.so")
+    library = fortran(
+        tmp_path, "subroutine work" + PIVOTS, "-shared", "-fPIC", *installed, name="libwork.so"
+    )
     program = fortran(tmp_path, "call work\nend\n", library)
     assert run(program, preload=False).report["gpu_calls"] == 2
 
@@ -85,14 +92,18 @@ def test_standing_in_for_the_systems_blas(tmp_path, preload, has_openblas):
 
 
 def test_functions_return_in_gfortrans_way_over_an_f2c_library(tmp_path):
-    library = compile_to(tmp_path / "p", "gcc", "-shared", "-fPIC", "-DF2C", TESTS / "binding/provider.c")
+    library = compile_to(
+        tmp_path / "p", "gcc", "-shared", "-fPIC", "-DF2C", TESTS / "binding/provider.c"
+    )
     run(fortran(tmp_path, FUNCTIONS, *LINK), preload=False, OFFBLAS_CPU_BLAS=library)
 
 
 @pytest.mark.skipif("TEST_CONDA" not in os.environ, reason="needs conda-forge's MKL")
 def test_functions_return_in_gfortrans_way_over_mkl(tmp_path):
     mkl = f"{os.environ['TEST_CONDA']}/mkl/lib/libmkl_rt.so"
-    assert run(fortran(tmp_path, FUNCTIONS, *LINK), preload=False, OFFBLAS_CPU_BLAS=mkl).stderr == ""
+    assert (
+        run(fortran(tmp_path, FUNCTIONS, *LINK), preload=False, OFFBLAS_CPU_BLAS=mkl).stderr == ""
+    )
 
 
 def test_a_library_whose_own_functions_have_blas_names_is_left_alone(tmp_path):
@@ -107,7 +118,9 @@ def test_preloading_beside_the_64_bit_library(tmp_path):
     assert run(program, OFFBLAS_REPORT=1).stderr.count("offblas:") == 1
 
 
-@pytest.mark.parametrize("libraries", [["-loffblas64"], ["-loffblas", DEBIAN / "libopenblas64.so.0"]])
+@pytest.mark.parametrize(
+    "libraries", [["-loffblas64"], ["-loffblas", DEBIAN / "libopenblas64.so.0"]]
+)
 def test_preloading_beside_a_module_that_links_us_with_64_bit_integers(tmp_path, libraries):
     flags = ["-shared", "-fPIC", *WIDE, "-Wl,--no-as-needed", *LINK[:-1], *libraries]
     module = fortran(tmp_path, "subroutine work" + PIVOTS, *flags)

@@ -39,9 +39,13 @@ class Machine:
         self.folder, self.children = folder, []
 
     def start(self, *command, **settings):
-        variables = environment(self.folder, **{"OFFBLAS_LINGER": None, "OFFBLAS_REPORT": None, **settings})
+        variables = environment(
+            self.folder, **{"OFFBLAS_LINGER": None, "OFFBLAS_REPORT": None, **settings}
+        )
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-        self.children.append(subprocess.Popen([*map(str, command)], env=variables, text=True, **pipes))
+        self.children.append(
+            subprocess.Popen([*map(str, command)], env=variables, text=True, **pipes)
+        )
         return self.children[-1]
 
     def run(self, *command, stdin="", **settings):
@@ -239,7 +243,12 @@ def test_no_message_crashes_the_server_or_reaches_another_clients_data(machine, 
     neighbour = machine.client(gpu=vendor)
     ask(neighbour)
     (server,) = machine.servers()
-    accepted, refused = map(int, machine.run(BUILD / "tests/fuzz-protocol", socket_of(server), 1, gpu=vendor, preload=False).split())
+    accepted, refused = map(
+        int,
+        machine.run(
+            BUILD / "tests/fuzz-protocol", socket_of(server), 1, gpu=vendor, preload=False
+        ).split(),
+    )
     assert min(accepted, refused) > 300
     assert (ask(neighbour), machine.servers()) == (2, [server])
 

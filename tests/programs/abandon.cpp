@@ -1,5 +1,6 @@
 // Leaves BLAS and LAPACK calls in the way that the argument names, again and again. After each, the
-// output must stay untouched, and later calls must be right and offloaded, from this thread and another.
+// output must stay untouched, and later calls must be right and offloaded, from this thread and
+// another.
 #include <offblas.h>
 
 #include <algorithm>
@@ -14,10 +15,11 @@
 #include <vector>
 
 extern "C" {
-void cblas_dgemm(int, int, int, int, int, int, double, const double *, int, const double *, int, double, double *, int);
+void cblas_dgemm(int, int, int, int, int, int, double, const double *, int, const double *, int,
+                 double, double *, int);
 void dgetrf_(const int *, const int *, double *, const int *, int *, int *);
-void dgesvd_(const char *, const char *, const int *, const int *, double *, const int *, double *, double *,
-             const int *, double *, const int *, double *, const int *, int *);
+void dgesvd_(const char *, const char *, const int *, const int *, double *, const int *, double *,
+             double *, const int *, double *, const int *, double *, const int *, int *);
 }
 
 namespace {
@@ -67,7 +69,8 @@ void provoke_handler(matrix &a) {
   a.assign(a.size(), 1);
   a[6] = __builtin_inf();
   a[7] = __builtin_nan("");
-  dgesvd_("N", "N", &order, &order, a.data(), &order, values, work, &order, work, &order, work, &length, &info);
+  dgesvd_("N", "N", &order, &order, a.data(), &order, values, work, &order, work, &order, work,
+          &length, &info);
   _exit(6);
 }
 
@@ -107,7 +110,8 @@ int main(int /*count*/, char **arguments) {
   way = arguments[1];
   signal(SIGALRM, leave);
   matrix output(size_t{n} * n);
-  if (way == "signal") // the first time binds the symbols, in the loader, which no program may leave so
+  if (way ==
+      "signal") // the first time binds the symbols, in the loader, which no program may leave so
     require_health();
   for (int round = 0; round < (way == "signal" ? 120 : 8); round++) {
     abandon(output, 20 + round * round * 997 % 30000);

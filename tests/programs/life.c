@@ -142,7 +142,8 @@ static void endurance(long calls) {
     char text[64] = "";
     FILE *file = fopen("/proc/self/statm", "r");
     require(file && fgets(text, sizeof text, file) && !fclose(file));
-    printf("%ld %ld %ld\n", 4 * strtol(strchr(text, ' '), NULL, 10), entries_in("/proc/self/fd"), entries_in("/proc/self/task"));
+    printf("%ld %ld %ld\n", 4 * strtol(strchr(text, ' '), NULL, 10), entries_in("/proc/self/fd"),
+           entries_in("/proc/self/task"));
   }
 }
 

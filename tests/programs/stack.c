@@ -3,7 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
-void dgemm_(const char *, const char *, int *, int *, int *, double *, double *, int *, double *, int *, double *, double *, int *);
+void dgemm_(const char *, const char *, int *, int *, int *, double *, double *, int *, double *,
+            int *, double *, double *, int *);
 void dgetrf_(int *, int *, double *, int *, int *, int *);
 void dsyev_(const char *, const char *, int *, double *, int *, double *, double *, int *, int *);
 

@@ -27,8 +27,10 @@ static const char *remedy_for(const char *problem) {
        "the built-in kernels serve instead; a newer rocBLAS may know this card"},
       {"build has no kernels",
        "rebuild with clang 19, and with this card in OFFBLAS_AMD_TARGETS if it is AMD's"},
-      {"exclusive-process", "a server would lock other programs out of it; to use it even so, name it in OFFBLAS_DEVICES"},
-      {"server could not be", "raise the limit on processes and open files, and allow Unix sockets"},
+      {"exclusive-process", "a server would lock other programs out of it; to use it even so, name "
+                            "it in OFFBLAS_DEVICES"},
+      {"server could not be",
+       "raise the limit on processes and open files, and allow Unix sockets"},
       {"another user", "set XDG_RUNTIME_DIR to a folder of your own"},
       {"the server ended", "run offblas serve in another terminal to see why"},
       {"could not be opened",
@@ -57,10 +59,11 @@ void command_describe(void *library) {
 }
 
 int command_info(int count, char **arguments) {
-  command_refuse_options(count, arguments, 1,
-                 "Usage: offblas info [PROGRAM]\n"
-                 "Says what was found and what is missing, the sizes from which the GPU wins, and\n"
-                 "whether a program's BLAS can be reached.\n");
+  command_refuse_options(
+      count, arguments, 1,
+      "Usage: offblas info [PROGRAM]\n"
+      "Says what was found and what is missing, the sizes from which the GPU wins, and\n"
+      "whether a program's BLAS can be reached.\n");
   const char *finding = count ? program_inspect(*arguments) : NULL;
   command_describe(command_open_library());
   if (finding)

@@ -20,11 +20,10 @@ int main(int count, char **arguments) {
   static const struct {
     const char *name;
     int (*run)(int, char **);
-  } commands[] = {{"run", command_run},
-                  {"info", command_info},
-                  {"calibrate", command_calibrate},
-                  {"serve", command_serve}, {"stop", command_stop}, {"bench", command_bench},
-                  {"selftest", command_selftest}};
+  } commands[] = {
+      {"run", command_run},          {"info", command_info}, {"calibrate", command_calibrate},
+      {"serve", command_serve},      {"stop", command_stop}, {"bench", command_bench},
+      {"selftest", command_selftest}};
   if (count < 2)
     command_fail("a command is needed\n%s", usage);
   if (!strcmp(arguments[1], "--help") || !strcmp(arguments[1], "-h") ||
