@@ -31,3 +31,5 @@ stand_in(hip-on-cuda libhip-on-cuda.so ${AMD_NAMES})
 
 # On a machine with an NVIDIA GPU, this stands in for AMD's libraries.
 add_library(hip-on-cuda MODULE hip_on_cuda.c)
+
+add_executable(fuzz-protocol fuzz_protocol.c ../gpu/queue/message.c)

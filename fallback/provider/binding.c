@@ -7,6 +7,9 @@
 
 binding bindings[BINDINGS];
 
+/* Whether the program has relied on us to find a routine. */
+static _Atomic bool has_sought;
+
 /* A search for a routine, through one library after another. */
 typedef struct {
   const symbol *symbol;
@@ -74,13 +77,19 @@ static binding seek(const symbol *wanted, bool is_composed, const char *cpu_blas
   return s.found;
 }
 
-/* Our export stands before whatever the program would have reached, and RTLD_NEXT finds that. */
+/* Our export stands before whatever the program would have reached, and RTLD_NEXT finds that. But
+ * an MKL that we loaded puts its own parts in the global scope, and those must be probed too. */
 static binding resolve_export(const symbol *s, bool is_composed, const char *cpu_blas) {
   void *next = dlsym(RTLD_NEXT, s->name);
   const binding *wrapped = binding_at(next);
-  binding found = !next     ? seek(s, is_composed, cpu_blas)
-                  : wrapped ? (binding){.real = wrapped->real, .provider = wrapped->provider}
-                            : (binding){.real = next};
+  binding found = {0};
+  if (!next || (has_sought && !wrapped)) {
+    found = seek(s, is_composed, cpu_blas);
+    has_sought = true;
+  }
+  if (next && found.real != next)
+    found = wrapped ? (binding){.real = wrapped->real, .provider = wrapped->provider}
+                    : (binding){.real = next};
   if (found.real && copies_own(found.real))
     found.provider = NULL;
   dlerror(); /* our failed lookups are not the program's */

@@ -50,14 +50,18 @@ pid_t message_trusted_peer(int socket) {
   return is_known && peer.uid == geteuid() && peer.gid == getegid() ? peer.pid : -1;
 }
 
-uint64_t message_build(void) {
-  /* NOLINTNEXTLINE(*-reserved-identifier): the linker defines it */
-  extern __attribute__((visibility("hidden"))) const char __ehdr_start[];
-  const Elf64_Ehdr *header = (const Elf64_Ehdr *)__ehdr_start;
-  const Elf64_Phdr *segments = (const Elf64_Phdr *)(__ehdr_start + header->e_phoff);
+uint64_t message_build_of(const char *image) {
+  const Elf64_Ehdr *header = (const Elf64_Ehdr *)image;
+  const Elf64_Phdr *segments = (const Elf64_Phdr *)(image + header->e_phoff);
   uint64_t hash = HASH_START;
   for (const Elf64_Phdr *s = segments; s < segments + header->e_phnum; s++)
     if (s->p_type == PT_NOTE)
-      hash = hash_bytes(hash, __ehdr_start + s->p_vaddr, s->p_filesz);
+      hash = hash_bytes(hash, image + s->p_vaddr, s->p_filesz);
   return hash;
+}
+
+uint64_t message_build(void) {
+  /* NOLINTNEXTLINE(*-reserved-identifier): the linker defines it */
+  extern __attribute__((visibility("hidden"))) const char __ehdr_start[];
+  return message_build_of(__ehdr_start);
 }

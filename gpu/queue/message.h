@@ -23,3 +23,5 @@ pid_t message_trusted_peer(int socket);
 
 /* The build id of this library, hashed. A client and a server must have the same. */
 uint64_t message_build(void);
+/* The same for a library that is mapped at `image`. */
+uint64_t message_build_of(const char *image);

@@ -155,7 +155,7 @@ void placement_end(const placement *p) {
   if (p->began && (on_gpu || p->reason == GPU_BUSY))
     competition_observe(&p->work, &p->decision, on_gpu ? &p->call : NULL,
                         (double)(clock_nanoseconds() - p->began) * 1e-9);
-  if (!p->decision.always_cpu)
+  if (!p->decision.always_cpu && p->reason != GPU_TOO_LARGE)
     input_remember(p->fingerprint, on_gpu ? SIDE_GPU : SIDE_CPU);
 }
 

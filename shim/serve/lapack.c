@@ -47,6 +47,12 @@ static void try_gpu(const binding *b, const lapack_call *l, placement *where) {
     l->finish(l);
 }
 
+/* For any other reason, the level-3 calls that the provider makes may still be offloaded. */
+static bool is_wholly_for_cpu(int why) {
+  return why == REASON_TOO_SMALL || why == REASON_START_NOT_REPAID || why == REASON_SAME_INPUT ||
+         why == GPU_BUSY;
+}
+
 bool serve_lapack(visit *v) {
   const binding *b = v->binding;
   const signature *s = v->call.signature;
@@ -73,9 +79,8 @@ bool serve_lapack(visit *v) {
   entry.on_gpu = where.reason == REASON_NONE;
   if (entry.flops > 1e7)
     serve_copy_note_lapack(entry.on_gpu);
-  if (!entry.on_gpu) { /* its level-3 calls may still be offloaded, unless even the whole is too
-                          small */
-    cpu_is_inside = where.reason == REASON_TOO_SMALL;
+  if (!entry.on_gpu) {
+    cpu_is_inside = is_wholly_for_cpu(where.reason);
     serve_forwarding = s;
     forward_call(b, &v->call, &v->state);
     cpu_is_inside = true;

@@ -2,8 +2,8 @@
 
 Usage: hard_cases.py FIRST_SEED COUNT SMALLEST LARGEST
 
-Prints each wrong result, and then the number of cases, of calls, of those that ran on a GPU, and the
-worst residual as a multiple of n eps. Exits with 1 if any was wrong.
+Prints each wrong result, and then the number of cases, of calls, of those that ran on a GPU, and
+the worst residual as a multiple of n eps. Exits with 1 if any was wrong.
 """
 
 import ctypes
@@ -87,7 +87,7 @@ KINDS = (
 
 
 class Case:
-    """One Hermitian matrix. Results are widened, and scaled back by a power of two, to be judged."""
+    """One Hermitian matrix. Results are widened and scaled back to be judged."""
 
     def __init__(self, seed, smallest, largest):
         self.random = random = np.random.default_rng(seed)

@@ -38,7 +38,7 @@ __attribute__((constructor)) static void load(void) {
   if (file >= 0)
     close(file);
   REQUIRE(!strcmp(program_invocation_name, "offblas serve") ||
-          strstr(program_invocation_name, "liboffblas"));
+          strstr(program_invocation_name, ".so"));
   if (!stats->starts++) {
     stats->allocation = setting("FAKE_GPU_ALLOCATION", INT64_MAX);
     stats->fail = setting("FAKE_GPU_FAIL", 0);

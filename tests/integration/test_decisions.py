@@ -240,10 +240,11 @@ lapack, n = ctypes.CDLL('{NETLIB.parent.parent}/lapack/liblapack.so.3'), 130
 def vectors(seed):
     a, work, info = np.random.default_rng(seed).random((n, n)), np.empty(9999), ctypes.c_int()
     size, length = ctypes.byref(ctypes.c_int(n)), ctypes.byref(ctypes.c_int(9000))
-    lapack.dsyev_(b'V', b'L', size, a.ctypes, size, work[9000:].ctypes, work.ctypes, length, ctypes.byref(info))
+    values, status = work[9000:].ctypes, ctypes.byref(info)
+    lapack.dsyev_(b'V', b'L', size, a.ctypes, size, values, work.ctypes, length, status)
     return a
-first = vectors(0)
-assert any(vectors(seed) is not None and ctypes.CDLL(None).offblas_gpu_calls() for seed in range(1, 99))
+first, gpu_calls = vectors(0), ctypes.CDLL(None).offblas_gpu_calls
+assert any(vectors(seed) is not None and gpu_calls() for seed in range(1, 99))
 assert (vectors(0) == first).all()"""
     outcome = python(script, mode=None, LD_LIBRARY_PATH=NETLIB.parent)
     assert outcome.report["routines"]["dsyev"]["cpu_reasons"]["same input as on the CPU"] == 1

@@ -1,4 +1,4 @@
-"""A program that works without us works with us: however it leaves a call, and whatever its limits."""
+"""A program that works without us works with us, however it leaves a call and under any limit."""
 
 import pytest
 from harness import DEBIAN, LINK, NETLIB, TESTS, compile_to, needs_debian_programs, python, run
@@ -39,7 +39,8 @@ def flags(a, b):
 for dtype, large in ('f', 1e30), ('d', 1e200), ('D', 1e200):
     one = np.ones((40, 40), dtype)
     print(flags(one, one), flags(large * one, large * one), flags(np.nan * one, one))
-print(flags(np.full((40, 40), np.inf), np.zeros((40, 40))), flags(np.full((40, 40), np.inf), np.ones((40, 40))))"""
+infinite = np.full((40, 40), np.inf)
+print(flags(infinite, np.zeros((40, 40))), flags(infinite, np.ones((40, 40))))"""
     ours = python(script, OPENBLAS_NUM_THREADS=1)
     assert (ours.report["cpu_calls"], ours.stdout.count("overflow")) == (0, 3)
     assert ours.stdout.splitlines()[:2] == ["[] ['overflow'] []"] * 2

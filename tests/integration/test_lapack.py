@@ -113,7 +113,7 @@ def test_without_the_solver_library_lapack_stays_on_the_cpu():
 
 
 def test_strided_copies_are_exact(tmp_path):
-    """These transposes are shared among four threads, which the process is made to believe it has."""
+    """These transposes are shared among the four cores that the process believes it has."""
     cores = compile_to(
         tmp_path / "cores", "gcc", "-shared", "-fPIC", TESTS / "programs/four_cores.c"
     )

@@ -182,7 +182,8 @@ def reserved():
 a, before = np.ones((900, 900)), reserved()
 assert (a @ a)[5, 5] == 900 and np.linalg.inv(2 * np.eye(99))[5, 5] == 0.5
 assert reserved() - before < 2**30
-assert not any(name in open('/proc/self/maps').read() for name in ('libcuda', 'libfake', 'libcublas'))
+maps = open('/proc/self/maps').read()
+assert not any(name in maps for name in ('libcuda', 'libfake', 'libcublas'))
 try:
     print(os.waitpid(-1, os.WNOHANG))
 except ChildProcessError:

@@ -6,11 +6,13 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 from harness import (
     BUILD,
     COMMAND,
+    LIBRARY,
     REAL_GPU,
     environment,
     eventually,
@@ -90,7 +92,7 @@ def test_one_server_serves_one_program_after_another_until_it_is_stopped(machine
     assert (ask(client), machine.servers()) == (1, [server])
     info = machine.offblas("info", OFFBLAS_CPU_BLAS="libblas.so.3")
     assert f"Server: process {server}," in info
-    assert f"Client: python, process {client.pid}, idle" in info
+    assert f"Client: {Path(sys.executable).name}, process {client.pid}, idle" in info
     assert machine.offblas("stop") == "Stopped 1 server.\n"
     assert eventually(lambda: not machine.servers())
     assert ask(client) == 2
@@ -207,7 +209,12 @@ def test_another_user_can_neither_connect_nor_pose_as_the_server(machine):
     machine.multiply_once()
     (server,) = machine.servers()
     name = socket_of(server)
-    stop = f"s.connect('\\0{name}')\ntry:\n s.send(b'\\1\\0\\0\\0'), print(s.recv(99))\nexcept OSError:\n print(b'')"
+    stop = f"""
+s.connect('\\0{name}')
+try:
+    s.send(b'\\1\\0\\0\\0'), print(s.recv(99))
+except OSError:
+    print(b'')"""
     assert machine.run(sys.executable, "-c", AS_NOBODY + stop, preload=False) == "b''\n"
     assert (machine.multiply_once(), machine.servers()) == ("1\n", [server])
 
@@ -246,7 +253,7 @@ def test_no_message_crashes_the_server_or_reaches_another_clients_data(machine, 
     accepted, refused = map(
         int,
         machine.run(
-            BUILD / "tests/fuzz-protocol", socket_of(server), 1, gpu=vendor, preload=False
+            BUILD / "tests/fuzz-protocol", LIBRARY, socket_of(server), 1, gpu=vendor, preload=False
         ).split(),
     )
     assert min(accepted, refused) > 300

@@ -16,6 +16,7 @@ install(FILES $<TARGET_OBJECTS:keep> DESTINATION ${CMAKE_INSTALL_LIBDIR}/offblas
 foreach(name offblas offblas64)
   add_library(${name}-stub MODULE ${GENERATED}/link_stub.s)
   add_dependencies(${name}-stub core)
+  set_target_properties(${name}-stub PROPERTIES LINKER_LANGUAGE C)
   target_link_options(${name}-stub PRIVATE -nostdlib
     LINKER:--version-script=${GENERATED}/exports.map LINKER:--undefined-version LINKER:-soname,lib${name}.so.0)
   install(FILES $<TARGET_FILE:${name}-stub> DESTINATION ${CMAKE_INSTALL_LIBDIR}/offblas RENAME ${name}.stub)
