@@ -33,3 +33,14 @@ stand_in(hip-on-cuda libhip-on-cuda.so ${AMD_NAMES})
 add_library(hip-on-cuda MODULE hip_on_cuda.c)
 
 add_executable(fuzz-protocol fuzz_protocol.c ../gpu/queue/message.c)
+
+# The pure parts, with their assertions on. Each file in unit/ is a program that tests one of them.
+set(PURE core/ops/plan.c gpu/level3/blocking.c gpu/memory/heap.c gpu/memory/pack.c gpu/tuning.c
+  shim/policy/cost_model.c shim/policy/decide.c)
+list(TRANSFORM PURE PREPEND ${PROJECT_SOURCE_DIR}/)
+add_library(pure STATIC ${PURE})
+target_compile_options(pure PRIVATE -UNDEBUG)
+foreach(unit blocking decide heap pack plan)
+  add_executable(unit-${unit} unit/${unit}.c)
+  target_link_libraries(unit-${unit} PRIVATE pure m)
+endforeach()

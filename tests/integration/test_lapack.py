@@ -14,6 +14,7 @@ from harness import (
     needs_debian_programs,
     python,
     run,
+    selftest,
 )
 
 CLIENTS = TESTS / "clients"
@@ -211,3 +212,9 @@ def test_the_packages_own_suite(package):
     assert not failed(outcome) or failed(outcome) <= failed(
         run(*command, check=False, preload=False)
     )
+
+
+def test_the_selftests_hard_matrices():
+    outcome = selftest("--count", 1, "--hard", 24, "--largest", 600 if REAL_GPU else 40)
+    assert "24 of 24 hard matrices passed" in outcome.stdout
+    assert outcome.offloaded("sgesvd") == outcome.offloaded("zheev") == 6

@@ -1,7 +1,7 @@
 /* offblas selftest: the oracle, on seeded random calls or on those of a file. */
 #include "core/host/clock.h"
 #include "tools/cli/command.h"
-#include "tools/problem/oracle.h"
+#include "tools/problem/hard_cases.h"
 #include "tools/problem/random.h"
 #include "tools/problem/workload.h"
 
@@ -14,8 +14,10 @@
 static const char usage[] =
     "Usage: offblas selftest [OPTION]...\n"
     "Runs random level-3 calls on the GPU, between guard pages, and checks every result.\n"
+    "Then does the same for eigenproblems and SVDs of hard matrices.\n"
     "\n"
     "  --count N        the number of calls (1500)\n"
+    "  --hard N         the number of hard matrices (48, or 0 with --count or --workload)\n"
     "  --largest N      the largest dimension (1500)\n"
     "  --seed N         which calls (1)\n"
     "  --workload FILE  run the calls of this CSV file instead\n"
@@ -27,19 +29,26 @@ enum { MOST_LISTED = 20 };
 typedef struct {
   oracle oracle;
   workload workload;
-  int64_t count, largest, seed;
+  int64_t count, hard, largest, seed;
+  uint64_t random;
 } selftest;
 
 static void read_arguments(selftest *t, int count, char **arguments) {
-  static const struct option options[] = {
-      {"count", required_argument, NULL, 'c'},   {"largest", required_argument, NULL, 'l'},
-      {"seed", required_argument, NULL, 's'},    {"workload", required_argument, NULL, 'w'},
-      {"repeats", required_argument, NULL, 'r'}, {"anywhere", no_argument, NULL, 'a'},
-      {"help", no_argument, NULL, 'h'},          {0}};
+  static const struct option options[] = {{"count", required_argument, NULL, 'c'},
+                                          {"largest", required_argument, NULL, 'l'},
+                                          {"seed", required_argument, NULL, 's'},
+                                          {"workload", required_argument, NULL, 'w'},
+                                          {"repeats", required_argument, NULL, 'r'},
+                                          {"anywhere", no_argument, NULL, 'a'},
+                                          {"hard", required_argument, NULL, 'H'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
   const problem blank = problem_blank();
   for (int option; (option = getopt_long(count + 1, arguments - 1, "h", options, NULL)) != -1;)
     if (option == 'c')
       t->count = command_number("--count", optarg, 1, INT32_MAX);
+    else if (option == 'H')
+      t->hard = command_number("--hard", optarg, 0, INT32_MAX);
     else if (option == 'l')
       t->largest = command_number("--largest", optarg, 1, 16384);
     else if (option == 's')
@@ -54,12 +63,46 @@ static void read_arguments(selftest *t, int count, char **arguments) {
       command_fail("%s", option == 'w' ? t->workload.complaint : "see offblas selftest --help");
   if (optind <= count)
     command_fail("'%s' is not an option. See offblas selftest --help", arguments[optind - 1]);
+  t->hard = t->hard >= 0 ? t->hard : t->count || t->workload.count ? 0 : 48;
+  t->count = t->workload.count ? (int64_t)t->workload.count : t->count ? t->count : 1500;
+}
+
+static const char *check_call(selftest *t, int64_t i, char text[PROBLEM_TEXT]) {
+  const problem p =
+      t->workload.count ? t->workload.problems[i] : random_awkward_problem(&t->random, t->largest);
+  problem_describe(&p, text);
+  return oracle_check(&t->oracle, &p, (uint64_t)(t->seed + i));
+}
+
+static const char *check_hard_case(selftest *t, int64_t i, char text[PROBLEM_TEXT]) {
+  return hard_case_check(&t->oracle, (uint64_t)(t->seed + i), t->largest, text);
+}
+
+/* Returns the number of failures. */
+static int64_t check_all(selftest *t, int64_t total, const char *what,
+                         const char *check(selftest *, int64_t, char[PROBLEM_TEXT])) {
+  const double began = clock_seconds();
+  int64_t failures = 0;
+  t->oracle.worst = 0;
+  for (int64_t i = 0; i < total; i++) {
+    char text[PROBLEM_TEXT];
+    const char *complaint = check(t, i, text);
+    if (complaint && failures++ < MOST_LISTED) {
+      printf("FAILED %s: %s\n", text, complaint);
+      fflush(stdout);
+    }
+  }
+  if (total)
+    printf("%ld of %ld %s passed in %.1f s. The largest error was %.2f of the bound.\n",
+           total - failures, total, what, clock_seconds() - began, t->oracle.worst);
+  fflush(stdout);
+  return failures;
 }
 
 int command_selftest(int count, char **arguments) {
   selftest t = {.oracle = {.must_offload = true},
                 .workload = {.memory = INFINITY},
-                .count = 1500,
+                .hard = -1,
                 .largest = 1500,
                 .seed = 1};
   read_arguments(&t, count, arguments);
@@ -72,23 +115,9 @@ int command_selftest(int count, char **arguments) {
             's', &(double){0}, &(double){0}))
       command_fail("there is no GPU to test");
   }
-  const double began = clock_seconds();
-  const int64_t total = t.workload.count ? (int64_t)t.workload.count : t.count;
-  int64_t failures = 0;
-  uint64_t state = (uint64_t)t.seed;
-  for (int64_t i = 0; i < total; i++) {
-    const problem p =
-        t.workload.count ? t.workload.problems[i] : random_awkward_problem(&state, t.largest);
-    const char *complaint = oracle_check(&t.oracle, &p, (uint64_t)(t.seed + i));
-    if (complaint && failures++ < MOST_LISTED) {
-      char text[PROBLEM_TEXT];
-      problem_describe(&p, text);
-      printf("FAILED %s: %s\n", text, complaint);
-      fflush(stdout);
-    }
-  }
-  printf("%ld of %ld calls passed in %.1f s. The largest error was %.2f of the bound.\n",
-         total - failures, total, clock_seconds() - began, t.oracle.worst);
+  t.random = (uint64_t)t.seed;
+  int64_t failures = check_all(&t, t.count, "calls", check_call);
+  failures += check_all(&t, t.hard, "hard matrices", check_hard_case);
   free(t.workload.problems);
   return failures ? EXIT_FAILURE : EXIT_SUCCESS;
 }
