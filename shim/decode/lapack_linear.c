@@ -96,3 +96,12 @@ void decode_ormqr(lapack_call *l) {
   l->op.in.b = l->op.out.b = read_matrix(l, ARG_C, m, n);
   l->least_lwork = l->op.right ? m : n;
 }
+
+void decode_gels(lapack_call *l) {
+  const int64_t m = read_size(l, ARG_M), n = read_size(l, ARG_N), shorter = min64(m, n);
+  l->op.trans = read_trans(l, precision_is_complex(l->op.precision) ? "NC" : "NT");
+  l->op.in.a = l->op.out.a = read_matrix(l, ARG_A, m, n);
+  read_right_hand_sides(l, max64(m, n));
+  l->op.in.b.rows = l->op.trans ? n : m;
+  l->least_lwork = shorter + max64(shorter, l->op.in.b.cols);
+}

@@ -105,9 +105,19 @@ def check_orthogonal(dtype, shape):
     check(np.linalg.svd(a)[1], s)
 
 
+def check_least_squares(dtype, shape):
+    a = matrix(dtype, *shape) + 3 * n**0.5 * np.eye(*shape, dtype=dtype)
+    for trans, operator in ("N", a), ("C" if dtype in "FD" else "T", a.conj().T):
+        b = matrix(dtype, max(shape), 3)
+        x = lapack("gels", a, b, trans=trans)[1][: operator.shape[1]]
+        b, adjoint = b[: len(operator)], operator.conj().T
+        check(times(adjoint, operator, x), times(adjoint, b))
+
+
 for dtype in "fdFD":
     check_general(dtype)
     for lower in 0, 1:
         check_triangles(dtype, lower)
     for shape in (n, n // 2), (n // 2, n), (n, n):
         check_orthogonal(dtype, shape)
+        check_least_squares(dtype, shape)

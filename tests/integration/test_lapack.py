@@ -19,7 +19,7 @@ from harness import (
 
 CLIENTS = TESTS / "clients"
 VENDORS = {"cuda": {}, "hip": {"gpu": "hip", "OFFBLAS_BACKEND": "hip"}}
-SHARED = "getrf getrs gesv getri potrf potrs posv potri trtrs trtri geqrf gesdd gesvd"
+SHARED = "getrf getrs gesv getri potrf potrs posv potri trtrs trtri geqrf gesdd gesvd gels"
 REAL = f"{SHARED} orgqr ormqr syev syevd syevr sygvd"
 COMPLEX = f"{SHARED} ungqr unmqr heev heevd heevr hegvd"
 REFERENCE = f"{DEBIAN}/lapack:{DEBIAN}/blas"
