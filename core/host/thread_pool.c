@@ -331,8 +331,9 @@ void pool_run(int threads, work_queue q, job *j, void (*run)(job *, int64_t), in
   pool_scope(threads, run_lone_job, &(lone_job){q, j, run, pieces});
 }
 
-/* Python warns of a fork in a process that has threads, so ours end first, as OpenBLAS's do. */
-static void before_fork(void) {
+/* Before a fork, since Python warns of one in a process that has threads; and at exit, where
+ * ThreadSanitizer would report them. */
+__attribute__((destructor)) static void end_workers(void) {
   if (!pool.joinable || pool.active || !lock_try(&pool.growth))
     return;
   pool.is_ending = true;
@@ -357,5 +358,5 @@ static void in_child(void) {
 }
 
 __attribute__((constructor)) static void watch_forks(void) {
-  pthread_atfork(before_fork, NULL, in_child);
+  pthread_atfork(end_workers, NULL, in_child);
 }

@@ -17,6 +17,7 @@
 #include <gnu/lib-names.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 enum { VERSION_HIDDEN = 0x8000 };
 
@@ -176,7 +177,14 @@ static int scan(struct dl_phdr_info *info, size_t size, void *unused) {
 }
 
 /* NOLINTNEXTLINE(*-reserved-identifier,cert-*) */
-__attribute__((visibility("default"))) void __gmon_start__(void) {
+extern __attribute__((visibility("hidden"))) const char _start[];
+
+/* Where this library is itself the program, it is the server, and hooks nothing. A sanitizer has
+ * not started by the first call there. */
+/* NOLINTNEXTLINE(*-reserved-identifier,cert-*) */
+__attribute__((visibility("default"), no_sanitize("address", "thread"))) void __gmon_start__(void) {
+  if (getauxval(AT_ENTRY) == (uintptr_t)_start)
+    return;
   const int error = errno;
   dl_iterate_phdr(scan, NULL);
   errno = error;

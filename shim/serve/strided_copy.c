@@ -2,6 +2,7 @@
  * miss, and that can take far longer than the GPU's solve. Several threads share such copies. */
 #include "core/host/thread_pool.h"
 #include "fallback/cpu/openblas_threads.h"
+#include "gpu/gpu.h"
 #include "shim/policy/thread_limits.h"
 #include "shim/serve/serve.h"
 
@@ -75,7 +76,7 @@ bool serve_copy(visit *v) {
   run.next_row = strided + (uintptr_t)size;
   const bool overlaps = work.from < work.to + (count - 1) * work.to_step + size &&
                         work.to < work.from + (count - 1) * work.from_step + size;
-  if (!is_in_run || overlaps || !lapack_is_on_gpu)
+  if (!is_in_run || overlaps || !lapack_is_on_gpu || gpu_is_crowded())
     return false;
   if (!run.threads) {
     const bool aliases = max64(work.from_step, work.to_step) % ALIASING_STRIDE == 0;

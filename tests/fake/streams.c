@@ -97,7 +97,7 @@ int fake_stream_wait(void *queue, void *handle, unsigned flags) {
 }
 
 int fake_event_create(void **handle, unsigned flags) {
-  ENTER(OUT_OF_MEMORY);
+  ENTER(LAUNCH_FAILED);
   REQUIRE(flags == 2 && current_device >= 0);
   *handle = calloc(1, sizeof(event));
   return 0;

@@ -120,14 +120,19 @@ def test_strided_copies_are_exact(tmp_path):
     )
     script = """
 import glob, numpy as np
-for dtype in 'dD':
-    g = np.random.rand(2000, 2000).astype(dtype)
-    a = g + g.T + 4000 * np.eye(2000)
-    first, second = np.linalg.cholesky(a), np.linalg.cholesky(a)
-    assert np.allclose(first @ (first.T @ g[0]), a @ g[0]) and (first == second).all()
+from scipy.linalg import blas, lapack
+lapack.zpotrf(np.eye(330))
+for dtype, copy in zip('fdFD', (blas.scopy, blas.dcopy, blas.ccopy, blas.zcopy)):
+    a = np.random.rand(2000, 600).astype(dtype)
+    rows, back = np.zeros((20, 2000), dtype), np.zeros_like(a)
+    for i in range(20):
+        copy(a.ravel(), rows[i], n=2000, offx=i, incx=600)
+    for i in range(20):
+        copy(rows[i], back.ravel(), n=2000, offy=i, incy=600)
+    assert (rows == a.T[:20]).all() and (back[:, :20] == a[:, :20]).all() and not back[:, 20:].any()
 assert len(glob.glob('/proc/self/task/*')) >= 4"""
     outcome = python(script, LD_PRELOAD=f"{cores} {LIBRARY}", OPENBLAS_NUM_THREADS=4)
-    assert outcome.offloaded("zpotrf") == 2
+    assert outcome.offloaded("zpotrf") == 1
 
 
 def test_a_very_tall_qr():

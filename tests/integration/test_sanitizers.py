@@ -30,9 +30,11 @@ def test_clean(tmp_path, sanitizer):
 
     def clean(*command, **settings):
         # TSan cannot place its shadow memory under the wider address randomisation of new kernels.
-        outcome = run(
-            "setarch", "-R", *command, preload=False, **{"OFFBLAS_CPU_BLAS": NETLIB, **settings}
-        )
+        logs = {f"{tool}SAN_OPTIONS": f"log_path={tmp_path}/log" for tool in ("A", "UB", "T")}
+        settings = {"OFFBLAS_CPU_BLAS": NETLIB, **logs, **settings}
+        outcome = run("setarch", "-R", *command, preload=False, check=False, **settings)
+        assert [path.read_text() for path in tmp_path.glob("log.*")] == []  # the server's too
+        assert outcome.status == 0, outcome.stdout
         assert outcome.stderr == ""
         return outcome.report
 
