@@ -119,7 +119,8 @@ static command valid_command(void) {
                                 1,
                                 matrix(0, type),
                                 matrix(1, type),
-                                matrix(2, TYPE_INT32)};
+                                matrix(2, TYPE_INT32),
+                                matrix(3, type)};
   else if (c.kind == COMMAND_KERNEL) {
     c.kernel = (kernel_command){(uint32_t)below(KERNEL_COUNT),
                                 p,

@@ -11,7 +11,12 @@ from pathlib import Path
 
 SCALARS = ("alpha", "beta")
 MATRICES = ("a", "b", "c")
-CONVENTIONS = {"blas": ("fortran", "cblas"), "lapack": ("fortran",), "offblas": ("offblas",)}
+CONVENTIONS = {
+    "blas": ("fortran", "cblas"),
+    "lapack": ("fortran",),
+    "r": ("fortran",),
+    "offblas": ("offblas",),
+}
 REGISTERS = 6
 MOST_WORDS = 32  # DYNCALL_WORDS
 SPARE_BINDINGS = 12288
@@ -47,6 +52,10 @@ class Routine:
     @property
     def has_lists(self) -> bool:
         return self.name.endswith("_batch")
+
+    @property
+    def is_lapack(self) -> bool:
+        return self.interface in ("lapack", "r")
 
     def conventions(self) -> tuple[str, ...]:
         return CONVENTIONS[self.interface]
@@ -92,7 +101,7 @@ def signature(routine: Routine, convention: str, names: list[str]) -> str:
     slots |= {a: i for i, a in enumerate(floats)}
     hidden_lengths = sum(a in routine.flags for a in arguments) if fortran else 0
     assert len(words) + hidden_lengths <= MOST_WORDS, routine.name
-    is_lapack = routine.interface == "lapack"
+    is_lapack = routine.is_lapack
     fields = [
         str(names.index(routine.name)),
         "FAMILY_LAPACK" if is_lapack else f"FAMILY_{routine.family}",
@@ -102,6 +111,7 @@ def signature(routine: Routine, convention: str, names: list[str]) -> str:
         str(len(words) + hidden_lengths),
         *(c_bool(scalar in routine.real_scalars) for scalar in SCALARS),
         c_bool(routine.has_lists),
+        c_bool(routine.interface == "r"),
         by_argument({a: i + 1 for i, a in enumerate(arguments)}),
         by_argument(slots),
     ]
@@ -243,13 +253,13 @@ def main(source: Path, output: Path) -> None:
     header = (source / "shim/include/offblas.h").read_text()
     names = list(dict.fromkeys(routine.name for routine in routines))
     arguments = list(dict.fromkeys(["layout", *(a for r in routines for a in r.arguments)]))
-    families = list(dict.fromkeys(r.family for r in routines if r.interface == "lapack"))
+    families = list(dict.fromkeys(r.family for r in routines if r.is_lapack))
     forms = [(routine, convention) for routine in routines for convention in routine.conventions()]
     symbols = [
         (spelling.spell(routine.name), form, index)
         for form, (routine, convention) in enumerate(forms)
         for index, spelling in enumerate(spellings)
-        if spelling.convention == convention
+        if spelling.convention == convention and (routine.interface != "r" or index == 0)
     ]
     wrapped = len(symbols)
     patterns = [spelling.pattern for spelling in spellings]

@@ -11,15 +11,36 @@ enum { LAPACK_OPERANDS = 8 };
 typedef union {
   struct {
     view a;
-    view b;       /* right-hand sides, solutions, ormqr's c, or the second matrix of a pencil */
-    view tau;     /* the scalars of elementary reflectors */
-    view ipiv;    /* pivots, from 1 */
-    view w;       /* eigenvalues, or singular values */
-    view u, vt;   /* eigenvectors go to u */
-    view scalars; /* such as a rank */
+    view b; /* right-hand sides, solutions, ormqr's c, a pencil's second matrix, geevx's scale */
+    union {
+      view tau; /* the scalars of elementary reflectors */
+      view t;   /* the triangles of blocks of them */
+      view wi;  /* the imaginary parts of a real matrix's eigenvalues */
+    };
+    union {
+      view ipiv; /* pivots, or the order of columns, from 1 */
+      view ilo;
+    };
+    view w; /* eigenvalues, or singular values */
+    union {
+      view u; /* eigenvectors go here too */
+      view rsd;
+    };
+    union {
+      view vt, qty, ihi;
+    };
+    view scalar; /* a rank, a count, a norm or a condition number */
   };
   view all[LAPACK_OPERANDS];
 } lapack_operands;
+
+/* Part of a spectrum: the eigenvalues above `low` and up to `high`, or `count` from the `first` on.
+ */
+typedef struct {
+  enum { RANGE_ALL, RANGE_VALUES, RANGE_INDICES } kind;
+  double low, high;
+  int64_t first, count;
+} spectrum_range;
 
 typedef struct lapack_routine lapack_routine;
 
@@ -30,8 +51,13 @@ typedef struct {
   int64_t batch;
   lapack_operands in, out;
   transpose trans;
-  bool right;         /* side */
-  int itype;          /* of a generalised eigenproblem: 1, 2 or 3 */
+  bool right; /* side */
+  int itype;  /* of a generalised eigenproblem: 1, 2 or 3 */
+  spectrum_range range;
+  double tolerance; /* rcond or tol, by which a rank is judged */
+  double anorm;     /* for a condition number, whose norm is the infinity norm if `trans` is set */
+  char balance;     /* gebal's job, and the program's own gebal */
+  void *gebal;
   bool is_tiny_exact; /* whether even tiny singular values should have all their digits */
 } lapack_op;
 
@@ -41,6 +67,7 @@ typedef struct {
   double streamed; /* elements that matrix-vector products read, on either side */
   double steps;    /* that must follow each other, such as the columns of a factorisation */
   double held;     /* elements that it holds on the device at once, beyond its inputs */
+  double serial;   /* elements that LAPACK passes over on one core, however many there are */
 } lapack_work;
 
 /* How one side runs a routine: its share of gemm's rate, and the microseconds that a step adds. */
@@ -58,6 +85,7 @@ struct lapack_routine {
   lapack_work (*work)(const lapack_op *op);
   lapack_speed cpu, gpu;
   int64_t most_elements; /* in one matrix */
+  bool has_free_order;   /* whether its eigenvalues may come in another order than the CPU's */
   bool has_free_signs;   /* whether the vectors in u and vt may differ in sign from the CPU's */
 };
 

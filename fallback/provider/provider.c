@@ -108,6 +108,8 @@ bool provider_is_recognisable(const object *o, int spelled) {
           spelled_function(o, spelled, "ilaver"));
 }
 
+bool provider_is_r(const object *o) { return object_lookup(o, "Rf_initialize_R", false) != NULL; }
+
 /* The index, from 1, that isamax gives for {1, 2, 1} and that count. */
 static int index_of_largest(void *isamax, convention style, uint64_t count) {
   const float x[] = {1, 2, 1};
@@ -132,7 +134,7 @@ static int probe_bits(const provider *p) {
                                                    (uintptr_t)&version[2]}});
     return version[0] == -1 ? -1 : version[0] < 0 ? 32 : 64;
   }
-  return s->suggests_64 ? 64 : -1;
+  return s->suggests_64 ? 64 : provider_is_r(&p->object) ? 32 : -1;
 }
 
 /* Debian's libblas.so.3 of OpenBLAS leaves these to the library that it names. */

@@ -47,6 +47,9 @@ int provider_bits(provider *p);
 /* Whether the library really is a BLAS or a LAPACK under this spelling, and can be probed. */
 bool provider_is_recognisable(const object *o, int spelled);
 
+/* Whether it is R itself, which has routines of its own, and 32-bit integers. */
+bool provider_is_r(const object *o);
+
 /* The provider's own function for a routine, or NULL. */
 void *provider_function(const provider *p, const char *routine);
 /* The same, if it takes the arguments that another spelling suggests. */

@@ -15,6 +15,15 @@ enum { CUDA_BLAS_DEFAULT = 0, CUDA_SOLVER_NO_MEMORY = 2 };
 #define CUSOLVER_POTRF_PARAMETERS (void *, int, int, void *, int, void *, int, int *)
 #define CUSOLVER_GEQRF_PARAMETERS (void *, int, int, void *, int, void *, void *, int, int *)
 
+/* geev has one name for all precisions, and is told each operand's type. */
+enum { CUDA_REAL_32 = 0, CUDA_REAL_64 = 1, CUDA_COMPLEX_32 = 4, CUDA_COMPLEX_64 = 5 };
+enum { CUDA_NO_VECTORS = 0, CUDA_VECTORS = 1 };
+#define CUSOLVER_GEEV_OPERANDS                                                                     \
+  void *, void *, int, int, int64_t, int, void *, int64_t, int, void *, int, void *, int64_t, int, \
+      void *, int64_t, int
+#define CUSOLVER_GEEV_QUERY_PARAMETERS (CUSOLVER_GEEV_OPERANDS, size_t *, size_t *)
+#define CUSOLVER_GEEV_PARAMETERS (CUSOLVER_GEEV_OPERANDS, void *, size_t, void *, size_t, int *)
+
 typedef struct {
   size_t x, y;
   int type;

@@ -4,6 +4,8 @@
 #include "gpu/backend/vendor_solver.h"
 #include "gpu/queue/sonames.h"
 
+#include <stdlib.h>
+
 static int (*create)(void **), (*set_stream)(void *, void *);
 
 static struct {
@@ -13,7 +15,24 @@ static struct {
   int(*geqrf) CUSOLVER_GEQRF_PARAMETERS;
 } routines[PRECISIONS];
 
+static int(*geev_query) CUSOLVER_GEEV_QUERY_PARAMETERS;
+static int(*geev) CUSOLVER_GEEV_PARAMETERS;
+static void *geev_options; /* the defaults, which calls only read */
+
+static void bind_geev(void *library) {
+  int (*create_options)(void **);
+  if (loader_bind(library, (wanted_symbol[]){{"cusolverDnCreateParams", &create_options},
+                                             {"cusolverDnXgeev_bufferSize", &geev_query},
+                                             {"cusolverDnXgeev", &geev},
+                                             {0}}) ||
+      create_options(&geev_options))
+    geev_options = NULL;
+}
+
+static bool has_geev(void) { return geev_options != NULL; }
+
 static bool bind(void *library) {
+  bind_geev(library);
   for (precision p = 0; p < PRECISIONS; p++)
     if (loader_bind_precision(
             library, "SDCZ" [p], (wanted_symbol[]) {
@@ -38,25 +57,54 @@ static bool attach(device *d) {
                                    "the solver's stream");
 }
 
+static const int types[PRECISIONS] = {CUDA_REAL_32, CUDA_REAL_64, CUDA_COMPLEX_32, CUDA_COMPLEX_64};
+
+#define GEEV_OPERANDS(c, type)                                                                     \
+  geev_options, CUDA_NO_VECTORS, (c)->ldvr ? CUDA_VECTORS : CUDA_NO_VECTORS, (c)->n, type, (c)->a, \
+      (c)->lda, type, (c)->tau, type, NULL, 1, type, (c)->ldvr ? (c)->vr : NULL,                   \
+      max64((c)->ldvr, 1), type
+
 static int query(void *handle, factor_call *c) {
-  return routines[c->precision].queries[c->routine](
-      handle, c->routine == FACTOR_POTRF ? c->uplo : c->m, c->n, c->a, c->lda, &c->work_length);
+  size_t bytes = 0;
+  int length = 0;
+  const int code =
+      c->routine == FACTOR_GEEV
+          ? geev_query(handle, GEEV_OPERANDS(c, types[c->precision]), &bytes, &c->host_bytes)
+          : routines[c->precision].queries[c->routine](
+                handle, c->routine == FACTOR_POTRF ? c->uplo : c->m, c->n, c->a, c->lda, &length);
+  c->work_length = length + ceil_div((int64_t)bytes, precision_size(c->precision));
+  return code;
 }
 
-static int factor(void *handle, const factor_call *c) {
+/* Part of it runs on the host, in a workspace that must last until the stream is done. */
+static int run_geev(device *d, const factor_call *c) {
+  void *host = malloc(c->host_bytes + 1);
+  const int code = !host ? CUDA_SOLVER_NO_MEMORY
+                         : geev(d->solver, GEEV_OPERANDS(c, types[c->precision]), c->work,
+                                (size_t)(c->work_length * precision_size(c->precision)), host,
+                                c->host_bytes, c->info);
+  DEVICE_CALL(d, stream_finish, d->streams[STREAM_COMPUTE].handle);
+  free(host);
+  return code;
+}
+
+static int factor(device *d, const factor_call *c) {
+  if (c->routine == FACTOR_GEEV)
+    return run_geev(d, c);
   if (c->routine == FACTOR_GETRF)
-    return routines[c->precision].getrf(handle, c->m, c->n, c->a, c->lda, c->work, c->ipiv,
+    return routines[c->precision].getrf(d->solver, c->m, c->n, c->a, c->lda, c->work, c->ipiv,
                                         c->info);
   if (c->routine == FACTOR_POTRF)
-    return routines[c->precision].potrf(handle, c->uplo, c->n, c->a, c->lda, c->work,
-                                        c->work_length, c->info);
-  return routines[c->precision].geqrf(handle, c->m, c->n, c->a, c->lda, c->tau, c->work,
-                                      c->work_length, c->info);
+    return routines[c->precision].potrf(d->solver, c->uplo, c->n, c->a, c->lda, c->work,
+                                        (int)c->work_length, c->info);
+  return routines[c->precision].geqrf(d->solver, c->m, c->n, c->a, c->lda, c->tau, c->work,
+                                      (int)c->work_length, c->info);
 }
 
 const vendor_solver solver_cuda = {.files = (const char *const[]){CUDA_SOLVER_FILES, NULL},
                                    .out_of_memory = CUDA_SOLVER_NO_MEMORY,
                                    .bind = bind,
+                                   .has_geev = has_geev,
                                    .attach = attach,
                                    .query = query,
                                    .factor = factor};

@@ -27,7 +27,8 @@ static bool attach(device *d) {
   return d->solver != NULL;
 }
 
-static int factor(void *handle, const factor_call *c) {
+static int factor(device *d, const factor_call *c) {
+  void *handle = d->solver;
   if (c->routine == FACTOR_GETRF)
     return routines[c->precision].getrf(handle, c->m, c->n, c->a, c->lda, c->ipiv, c->info);
   if (c->routine == FACTOR_POTRF)

@@ -29,7 +29,7 @@ static bool prepare(device *d) {
   return d->solver_is_ready;
 }
 
-static const char *const names[FACTORISATIONS] = {"getrf", "potrf", "geqrf"};
+static const char *const names[FACTORISATIONS] = {"getrf", "potrf", "geqrf", "geev"};
 
 /* The workspace begins with each member's info and pivots. The solver reads its pivots back as
  * addresses, so they are made where no client can change them, and copied out afterwards. */
@@ -43,22 +43,31 @@ static int64_t integer_bytes(const factor_command *f) {
 
 static factor_call first_call(device *d, const factor_command *f) {
   const vendor_solver *v = d->vendor->solver;
-  factor_call call = {.routine = f->routine,
-                      .precision = f->precision,
-                      .m = (int)f->a.rows,
-                      .n = (int)f->a.cols,
-                      .lda = (int)f->a.ld,
-                      .uplo = f->a.upper ? d->vendor->blas.upper : d->vendor->blas.lower,
-                      .a = f->a.data};
+  factor_call call = {
+      .routine = f->routine,
+      .precision = f->precision,
+      .m = (int)f->a.rows,
+      .n = (int)f->a.cols,
+      .lda = (int)f->a.ld,
+      .ldvr = f->routine == FACTOR_GEEV && !view_is_empty(&f->vectors) ? (int)f->vectors.ld : 0,
+      .tau = f->tau.data,
+      .vr = f->vectors.data,
+      .uplo = f->a.upper ? d->vendor->blas.upper : d->vendor->blas.lower,
+      .a = f->a.data};
   if (v->query && solver_check(d, v->query(d->solver, &call), names[f->routine]))
     solver_check(d, call.work_length < 0 ? -1 : 0, "the workspace's length");
   return call;
 }
 
 int64_t solver_workspace(device *d, const factor_command *f) {
-  if (!prepare(d) || !f->batch)
+  const vendor_solver *v = d->vendor->solver;
+  if (!prepare(d) ||
+      !device_fail(
+          d, f->routine != FACTOR_GEEV || (v->has_geev && v->has_geev()) ? GPU_OK : GPU_NO_SOLVER,
+          0, "the solver's geev") ||
+      !f->batch)
     return 0;
-  const int64_t bytes = integer_bytes(f) + (int64_t)first_call(d, f).work_length * f->a.size;
+  const int64_t bytes = integer_bytes(f) + first_call(d, f).work_length * f->a.size;
   return d->status == GPU_OK ? bytes : 0;
 }
 
@@ -73,10 +82,13 @@ void solver_run(device *d, const factor_command *f) {
                 device_stream(d, STREAM_COMPUTE));
   for (int64_t member = 0; member < f->batch && d->status == GPU_OK; member++) {
     call.a = view_matrix(&f->a, member);
-    call.tau = f->routine == FACTOR_GEQRF ? view_matrix(&f->tau, member) : NULL;
+    call.tau = f->routine == FACTOR_GEQRF || f->routine == FACTOR_GEEV
+                   ? view_matrix(&f->tau, member)
+                   : NULL;
+    call.vr = call.ldvr ? view_matrix(&f->vectors, member) : NULL;
     call.info = (int *)view_matrix(&integers, member);
     call.ipiv = call.info + 1;
-    solver_check(d, d->vendor->solver->factor(d->solver, &call), names[f->routine]);
+    solver_check(d, d->vendor->solver->factor(d, &call), names[f->routine]);
   }
   builtin_run_kernel(d, STREAM_COMPUTE,
                      &(kernel_command){.kernel = KERNEL_MAP,

@@ -1,4 +1,5 @@
-/* cuSOLVER and rocSOLVER, which are loaded on first need. They give us three factorisations. */
+/* cuSOLVER and rocSOLVER, which are loaded on first need. They give us three factorisations, and
+ * cuSOLVER from CUDA 12.6.2 on also geev. */
 #pragma once
 
 #include "gpu/backend/device.h"
@@ -7,9 +8,10 @@
 typedef struct {
   factorisation routine;
   precision precision;
-  int m, n, lda, uplo; /* uplo is the vendor's own value */
-  void *a, *tau, *work;
-  int work_length; /* in elements */
+  int m, n, lda, ldvr, uplo; /* uplo is the vendor's own value */
+  void *a, *tau, *vr, *work;
+  int64_t work_length; /* in elements */
+  size_t host_bytes;
   int *ipiv, *info;
 } factor_call;
 
@@ -18,11 +20,13 @@ struct vendor_solver {
   const char *const *files;
   int out_of_memory;
   bool (*bind)(void *library);
+  /* NULL if it has no geev in any version. */
+  bool (*has_geev)(void);
   /* Sets the device's `solver`, for its first compute stream. */
   bool (*attach)(device *d);
   /* Sets `work_length`. NULL if the routines take no workspace. */
   int (*query)(void *handle, factor_call *call);
-  int (*factor)(void *handle, const factor_call *call);
+  int (*factor)(device *d, const factor_call *call);
 };
 
 /* Loads the library that goes with the vendor's BLAS, once. Returns whether it is there. */

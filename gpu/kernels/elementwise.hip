@@ -32,6 +32,8 @@ INLINE double random_entry(int i, int l) {
 INLINE number mapped(const kernel_arguments *p, int member, int i, int l) {
   if (p->mode == MAP_SET)
     return i == l ? number_make(p->beta[0], p->beta[1]) : number_make(p->alpha[0], p->alpha[1]);
+  if (p->mode == MAP_COUNT)
+    return number_make(i + p->alpha[0], 0);
   if (p->mode == MAP_RANDOM)
     return number_make(random_entry(i, l), 0);
   if (p->mode == MAP_GATHER_ROWS)
@@ -71,7 +73,9 @@ INLINE double term(const kernel_arguments *p, int member, int i, int l) {
   const double size = magnitude(x.re) + magnitude(x.im);
   if (p->mode == REDUCE_NORM) /* only a matrix of zeros has a norm of 0, whatever underflows */
     return combine(BY_MAX, combine(BY_MIN, size, 0x1p-1022), squared(x));
-  return p->mode == REDUCE_SUM ? x.re : size;
+  return p->mode == REDUCE_SUM                   ? x.re
+         : p->mode == REDUCE_MODULI && x.im != 0 ? root(squared(x))
+                                                 : size;
 }
 
 /* c = f(a), as reduce_mode describes. A block has one element of c. Its threads take `lanes`

@@ -16,7 +16,7 @@ endif()
 
 # A module is a source file, built for one precision.
 set(KERNEL_MODULES level3_0 level3_1 level3_2 level3_3
-  householder_0 householder_1 householder_2 householder_3 elementwise_3 spectrum_1)
+  householder_0 householder_1 householder_2 householder_3 elementwise_3 pivoting_3 spectrum_1)
 
 set(folder ${PROJECT_SOURCE_DIR}/gpu/kernels)
 set(images "")

@@ -4,7 +4,7 @@
 #include <math.h>
 
 static bool is_double(const lapack_job *j) { return real_type(j) == TYPE_D; }
-static double epsilon(const lapack_job *j) { return is_double(j) ? DBL_EPSILON : FLT_EPSILON; }
+double epsilon(const lapack_job *j) { return is_double(j) ? DBL_EPSILON : FLT_EPSILON; }
 
 view probe(lapack_job *j, int64_t length) {
   const view x = job_matrix(j, length, 2);

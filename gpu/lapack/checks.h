@@ -7,6 +7,9 @@
 
 #include "gpu/lapack/matrices.h"
 
+/* The spacing of the op's numbers at 1. */
+double epsilon(const lapack_job *j);
+
 /* Two random vectors of that length, the same every time. */
 view probe(lapack_job *j, int64_t length);
 

@@ -12,7 +12,7 @@ static view lower_factor(view stored) {
 view cholesky(lapack_job *j, view a) {
   const measure norm = require_moderate(j, a);
   const view x = probe(j, a.rows), before = product(j, a, x), l = lower_factor(a);
-  const view info = vendor_factor(j, FACTOR_POTRF, a, a);
+  const view info = vendor_factor(j, FACTOR_POTRF, a, a, a);
   job_require(j, (condition){reduce(j, REDUCE_MAX, info), MEASURE_ZERO, 0, MEASURE_ONE, MEASURE_ONE,
                              GPU_SINGULAR});
   require_regular(j, a, sqrt(pivot_noise(j)));

@@ -13,7 +13,7 @@ static void transform(lapack_job *j, const reflectors *q, view x) {
 static void require_similar(lapack_job *j, view a, const reflectors *q, two_diagonals t,
                             measure size) {
   const view x = probe(j, a.rows), turned = clone(j, x),
-             expected = multiply_diagonals(j, t, true, x);
+             expected = tridiagonal_product(j, (view[]){t.d, t.e, t.e}, x);
   const double bound = rounding_bound(j, a.rows);
   transform(j, q, turned);
   transform(j, q, expected);
@@ -43,42 +43,68 @@ static measure require_spectrum(lapack_job *j, view a, view w) {
   return size;
 }
 
-/* Returns the eigenvalues of a full Hermitian matrix, which it frees, and the eigenvectors unless
- * `z` is NULL. A = Q T Q^H, and T = Y W Y^T, so Z = Q Y. */
-static view eigen(lapack_job *j, view a, view *z) {
+/* Which of the eigenvalues, once they are restored, the op asks for. They are judged as the caller
+ * will see them. */
+static spectrum_range wanted_part(lapack_job *j, view w) {
+  spectrum_range range = j->op->range;
+  if (range.kind == RANGE_INDICES)
+    return range;
+  const double *values = range.kind == RANGE_VALUES ? read_doubles(j, w) : NULL;
+  range.first = 0;
+  range.count = range.kind == RANGE_ALL ? w.rows : 0;
+  for (int64_t i = 0; values && i < w.rows; i++) {
+    const double value = real_type(j) == TYPE_S ? (float)values[i] : values[i];
+    range.first += value <= range.low;
+    range.count += range.low < value && value <= range.high;
+  }
+  return range;
+}
+
+/* Names the eigenvalues of a full Hermitian matrix as outputs, and frees it. Returns the
+ * eigenvectors, or nothing if none is wanted. A = Q T Q^H, and T = Y W Y^T, so Z = Q Y. */
+static view eigen(lapack_job *j, const lapack_op *op, view a) {
+  const bool wants_vectors = !view_is_empty(&op->out.u);
   reflectors q;
-  view y;
+  view y, z = {0};
   const view scale = normalise(j, a), reduced = clone(j, a);
   const two_diagonals t = tridiagonalise(j, reduced, &q);
   job_free(j, reduced);
-  const view w = tridiagonal_eigen(j, t, z ? &y : NULL);
+  const view w = tridiagonal_eigen(j, t, wants_vectors ? &y : NULL), restored = clone(j, w);
   const measure size = require_spectrum(j, a, w);
-  if (z) {
-    *z = y.type == j->type ? y : job_matrix(j, y.rows, y.cols);
+  map(j, MAP_RESTORE, restored, 1, w, scale, 0);
+  require_finite(j, restored);
+  const spectrum_range range = wanted_part(j, restored);
+  if (wants_vectors && range.count) {
+    y = columns(y, range.first, range.count);
+    z = y.type == j->type ? y : job_matrix(j, y.rows, y.cols);
     if (y.type != j->type)
-      copy(j, *z, y);
-    transform(j, &q, *z);
-    require_eigenvectors(j, a, w, *z, size);
-  } else
+      copy(j, z, y);
+    transform(j, &q, z);
+    require_eigenvectors(j, a, part(w, range.first, range.count, 0, 1), z, size);
+  }
+  if (!wants_vectors || range.count < a.rows)
     require_similar(j, a, &q, t, size);
   reflectors_free(j, &q);
   job_free(j, a);
-  map(j, MAP_RESTORE, w, 1, w, scale, 0);
-  require_finite(j, w);
-  return w;
+  const view found = part(op->out.w, 0, range.count, 0, 1);
+  job_output(j, &found, part(restored, range.first, range.count, 0, 1));
+  output_number(j, &op->out.scalar, (double)range.count);
+  return z;
+}
+
+static void output_vectors(lapack_job *j, const lapack_op *op, view z) {
+  const view found = columns(op->out.u, 0, z.cols);
+  job_output(j, &found, z);
 }
 
 static void syev(lapack_job *j, const lapack_op *op) {
-  view z = {0};
-  job_output(j, &op->out.w,
-             eigen(j, full_input(j, &op->in.a), view_is_empty(&op->out.u) ? NULL : &z));
-  job_output(j, &op->out.u, z);
+  output_vectors(j, op, eigen(j, op, full_input(j, &op->in.a)));
 }
 
 /* With B = L L^H, the pencil becomes C = L^-1 A L^-H for itype 1, and otherwise L^H A L. An
  * eigenvector y of C gives x = L^-H y, or L y for itype 3. */
 static void sygv(lapack_job *j, const lapack_op *op) {
-  view c = full_input(j, &op->in.a), b = shaped_input(j, &op->in.b), z = {0};
+  view c = full_input(j, &op->in.a), b = shaped_input(j, &op->in.b);
   require_moderate(j, c);
   const view l = cholesky(j, b), full_l = op->itype == 1 ? l : clone(j, l);
   b.shape = SHAPE_TRIANGULAR;
@@ -93,19 +119,20 @@ static void sygv(lapack_job *j, const lapack_op *op) {
     job_free(j, half);
   }
   copy(j, c, with_shape(c, SHAPE_HERMITIAN, false, false));
-  job_output(j, &op->out.w, eigen(j, c, view_is_empty(&op->out.u) ? NULL : &z));
+  const view z = eigen(j, op, c);
   if (view_is_empty(&z))
     return;
   if (op->itype != 3)
     solve_left(j, adjoint(l), z);
-  job_output(j, &op->out.u, op->itype == 3 ? checked_product(j, full_l, z) : z);
+  output_vectors(j, op, op->itype == 3 ? checked_product(j, full_l, z) : z);
 }
 
 static lapack_work syev_work(const lapack_op *op) {
   const double n = shorter_side(op), cube = n * n * n;
   const bool wants_vectors = !view_is_empty(&op->out.u);
-  return (lapack_work){(wants_vectors ? 4.5 : 2.5) * cube, cube / 3, n,
-                       (wants_vectors ? 4.1 : 2.1) * n * n};
+  const double share = op->range.kind == RANGE_VALUES ? 0.1 : (double)op->out.u.cols / n;
+  return (lapack_work){(2.5 + 2 * share * wants_vectors) * cube, cube / 3, n,
+                       .held = (wants_vectors ? 4.1 : 2.1) * n * n};
 }
 
 static lapack_work sygv_work(const lapack_op *op) {

@@ -55,18 +55,20 @@ view job_host_matrix(lapack_job *j, element_type type, int64_t rows, int64_t col
 }
 
 /* Memory that has been freed may still be in use by work on the compute stream. */
-view job_write(lapack_job *j, const view *host) {
+static view upload(lapack_job *j, const view *host, operand_access access) {
   channel *c = j->channel;
   int64_t uploaded;
   if (j->has_freed)
     channel_await(c, STREAM_UP, STREAM_COMPUTE, channel_record(c, STREAM_COMPUTE));
   j->has_freed = false;
-  const view v = acquire(j, host, ACCESS_READ, &uploaded);
+  const view v = acquire(j, host, access, &uploaded);
   while (job_is_ok(j) && c->recorded[STREAM_UP] < uploaded)
     advance(j);
   channel_await(c, STREAM_COMPUTE, STREAM_UP, uploaded);
   return v;
 }
+
+view job_write(lapack_job *j, const view *host) { return upload(j, host, ACCESS_READ_AGAIN); }
 
 static const char *end_of(const view *v, int64_t batch) {
   return v->data + (v->stride * (batch - 1) + v->ld * (v->cols - 1) + v->rows) * v->size;
@@ -101,7 +103,7 @@ view job_input(lapack_job *j, const view *host) {
     b->layout = pack_layout(&stored, j->batch);
     b->copy = channel_scratch(j->channel, b->layout.bytes);
   }
-  const view v = job_write(j, host);
+  const view v = upload(j, host, ACCESS_READ);
   const number_range *range = &j->memory->range;
   if (channel_require(j->channel, isfinite(range_magnitude(range, range->read)),
                       GPU_OUT_OF_RANGE) &&

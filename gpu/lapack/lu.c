@@ -1,36 +1,6 @@
 /* P A = L U: getrf, getrs, gesv and getri. */
 #include "gpu/lapack/routines.h"
 
-/* The rows of A in the order in which P A has them, from pivots on the host. */
-static view row_order(lapack_job *j, view ipiv, int64_t rows, gpu_status if_invalid) {
-  const view order = job_host_matrix(j, TYPE_INT32, rows, 1);
-  for (int64_t member = 0; order.data && ipiv.data && member < j->batch; member++) {
-    const char *pivots = view_matrix(&ipiv, member);
-    int32_t *row = (int32_t *)view_matrix(&order, member);
-    for (int64_t i = 0; i < rows; i++)
-      row[i] = (int32_t)i;
-    for (int64_t i = 0; i < ipiv.rows; i++) {
-      const int64_t pivot =
-          (ipiv.type == TYPE_INT64 ? ((const int64_t *)pivots)[i] : ((const int32_t *)pivots)[i]) -
-          1;
-      if (!channel_require(j->channel, pivot >= (if_invalid == GPU_WRONG ? i : 0) && pivot < rows,
-                           if_invalid))
-        break;
-      const int32_t other = row[pivot];
-      row[pivot] = row[i];
-      row[i] = other;
-    }
-  }
-  return job_write(j, &order);
-}
-
-/* A new matrix P x, or P^T x. */
-static view permuted(lapack_job *j, view x, view order, bool is_inverse) {
-  const view made = job_matrix(j, view_height(&x), view_width(&x));
-  map(j, is_inverse ? MAP_SCATTER_ROWS : MAP_GATHER_ROWS, made, 1, x, order, 0);
-  return made;
-}
-
 /* Returns the solution of A x = b, A^T x = b or A^H x = b, and frees b. */
 static view solve(lapack_job *j, view lu, view order, transpose trans, view b) {
   view l = unit_lower(lu), u = upper(lu);
@@ -54,7 +24,7 @@ static void factor_and_solve(lapack_job *j, const lapack_op *op) {
   const int64_t m = a.rows, n = a.cols, k = min64(m, n);
   const measure norm = require_moderate(j, a);
   const view x = probe(j, n), before = product(j, a, x);
-  const view ipiv = from(vendor_factor(j, FACTOR_GETRF, a, a), 1, 0);
+  const view ipiv = from(vendor_factor(j, FACTOR_GETRF, a, a, a), 1, 0);
   const view b = view_is_empty(&op->in.b) ? op->in.b : full_input(j, &op->in.b);
   require_regular(j, a, pivot_noise(j));
   const view after =

@@ -68,6 +68,29 @@ view full_input(lapack_job *j, const view *host) {
   return whole(given);
 }
 
+void output_number(lapack_job *j, const view *host, double value) {
+  if (view_is_empty(host))
+    return;
+  const view number = job_matrix_of(j, TYPE_D, 1, 1);
+  set(j, number, value, value);
+  job_output(j, host, number);
+}
+
+double *read_doubles(lapack_job *j, view v) {
+  assert(j->batch == 1);
+  return (double *)job_read(j, v, TYPE_D).data;
+}
+
+double complex *read_numbers(lapack_job *j, view v) {
+  assert(j->batch == 1);
+  return (double complex *)job_read(j, v, TYPE_Z).data;
+}
+
+view write_doubles(lapack_job *j, double *values, int64_t count) {
+  const view host = view_of(values, count, 1, count, TYPE_D);
+  return job_write(j, &host);
+}
+
 static void reduce_into(lapack_job *j, reduce_mode mode, view c, view v) {
   const int64_t lanes = floor_power_of_two(min64(2 * view_height(&v) - 1, KERNEL_THREADS));
   launch(j, &(kernel_command){KERNEL_REDUCE, PRECISION_Z, .blocks = (int32_t)c.rows,
@@ -94,6 +117,40 @@ measure reduce(lapack_job *j, reduce_mode mode, view v) {
     job_free(j, parts);
   }
   return m;
+}
+
+double one_norm(lapack_job *j, view v) {
+  const double *norm = read_doubles(
+      j, job_measure_view(j, reduce(j, REDUCE_MAX, reduce_columns(j, REDUCE_MODULI, v))));
+  return norm ? *norm : 0;
+}
+
+view row_order(lapack_job *j, view ipiv, int64_t rows, gpu_status if_invalid) {
+  const view order = job_host_matrix(j, TYPE_INT32, rows, 1);
+  for (int64_t member = 0; order.data && ipiv.data && member < j->batch; member++) {
+    const char *pivots = view_matrix(&ipiv, member);
+    int32_t *row = (int32_t *)view_matrix(&order, member);
+    for (int64_t i = 0; i < rows; i++)
+      row[i] = (int32_t)i;
+    for (int64_t i = 0; i < ipiv.rows; i++) {
+      const int64_t pivot =
+          (ipiv.type == TYPE_INT64 ? ((const int64_t *)pivots)[i] : ((const int32_t *)pivots)[i]) -
+          1;
+      if (!channel_require(j->channel, pivot >= (if_invalid == GPU_WRONG ? i : 0) && pivot < rows,
+                           if_invalid))
+        break;
+      const int32_t other = row[pivot];
+      row[pivot] = row[i];
+      row[i] = other;
+    }
+  }
+  return job_write(j, &order);
+}
+
+view permuted(lapack_job *j, view x, view order, bool is_inverse) {
+  const view made = job_matrix_of(j, x.type, view_height(&x), view_width(&x));
+  map(j, is_inverse ? MAP_SCATTER_ROWS : MAP_GATHER_ROWS, made, 1, x, order, 0);
+  return made;
 }
 
 static void multiply_thin(lapack_job *j, view c, double alpha, view a, view b, double beta,
@@ -141,6 +198,15 @@ void multiply_blocks(lapack_job *j, view c, view a, view b, int64_t count, const
   }
 }
 
+view tridiagonal_product(lapack_job *j, const view bands[3], view x) {
+  const view y = job_matrix(j, x.rows, x.cols);
+  map(j, MAP_MULTIPLY, y, 1, x, bands[0], 0);
+  if (!view_is_empty(&bands[1]))
+    map(j, MAP_MULTIPLY, from(y, 1, 0), 1, x, bands[1], 1);
+  map(j, MAP_MULTIPLY, part(y, 0, x.rows - 1, 0, x.cols), 1, from(x, 1, 0), bands[2], 1);
+  return y;
+}
+
 void substitute(lapack_job *j, view t, view x, bool from_right) {
   if (!view_is_empty(&x))
     channel_run_blas(
@@ -148,11 +214,18 @@ void substitute(lapack_job *j, view t, view x, bool from_right) {
         &(blas_op){OP_SOLVE, x.type, 1, 1, from_right ? x : t, from_right ? t : x, x, j->batch});
 }
 
-view vendor_factor(lapack_job *j, factorisation routine, view a, view tau) {
+bool vendor_has(lapack_job *j, factorisation routine) {
+  channel_next(j->channel, COMMAND_FACTOR, STREAM_COMPUTE)->factor =
+      (factor_command){.routine = routine};
+  channel_ask(j->channel);
+  return job_is_ok(j);
+}
+
+view vendor_factor(lapack_job *j, factorisation routine, view a, view tau, view vectors) {
   const view integers =
       job_matrix_of(j, TYPE_INT32, 1 + (routine == FACTOR_GETRF ? min64(a.rows, a.cols) : 0), 1);
   channel_next(j->channel, COMMAND_FACTOR, STREAM_COMPUTE)->factor =
-      (factor_command){routine, a.type, j->batch, a, tau, integers};
+      (factor_command){routine, a.type, j->batch, a, tau, integers, vectors};
   channel_post(j->channel);
   return integers;
 }

@@ -17,6 +17,9 @@ static inline view from(view v, int64_t i, int64_t j) {
 static inline view columns(view v, int64_t j, int64_t width) {
   return part(v, 0, view_height(&v), j, width);
 }
+static inline view top_rows(view v, int64_t height) {
+  return part(v, 0, height, 0, view_width(&v));
+}
 static inline view element(view vector, int64_t i) { return part(vector, i, 1, 0, 1); }
 
 /* Not for a complex view that is transposed without conjugation. */
@@ -63,9 +66,30 @@ view full_input(lapack_job *j, const view *host);
 /* The same, but a shaped matrix keeps its shape, and has nothing in its other triangle. */
 view shaped_input(lapack_job *j, const view *host);
 
+/* Names a number that the host has found as an output. */
+void output_number(lapack_job *j, const view *host, double value);
+
+/* For routines that take no batch: a matrix on the host, column after column, or NULL after a
+ * failure. */
+double *read_doubles(lapack_job *j, view v);
+double complex *read_numbers(lapack_job *j, view v);
+/* A new column, from the host. */
+view write_doubles(lapack_job *j, double *values, int64_t count);
+
 /* Each column's reduction, as a column of doubles; and that of the whole matrix. */
 view reduce_columns(lapack_job *j, reduce_mode mode, view v);
 measure reduce(lapack_job *j, reduce_mode mode, view v);
+
+/* The largest sum of a column's moduli. Takes no batch. */
+double one_norm(lapack_job *j, view v);
+
+/* Permutations. An order is a column whose i-th entry says which row comes i-th, from 0. */
+
+/* The order that LAPACK's interchanges, given on the host, make of so many rows. An interchange
+ * that is out of range fails with `if_invalid`. */
+view row_order(lapack_job *j, view ipiv, int64_t rows, gpu_status if_invalid);
+/* A new matrix P x, or P^T x. */
+view permuted(lapack_job *j, view x, view order, bool is_inverse);
 
 /* Products and solves. */
 
@@ -75,11 +99,16 @@ void multiply(lapack_job *j, view c, double alpha, view a, view b, double beta);
 view product(lapack_job *j, view a, view b);
 /* `count` products c = a b, whose matrices lie `steps` elements apart, in the order a, b, c. */
 void multiply_blocks(lapack_job *j, view c, view a, view b, int64_t count, const int64_t steps[3]);
+/* A new matrix T x, where `bands` holds the diagonal of T, and in its first n - 1 rows the
+ * diagonals below and above that. The one below may be empty. */
+view tridiagonal_product(lapack_job *j, const view bands[3], view x);
 /* x = t^-1 x, or x t^-1. The result is not checked. */
 void substitute(lapack_job *j, view t, view x, bool from_right);
 
+/* Whether the vendor has that routine. If not, the job has failed. */
+bool vendor_has(lapack_job *j, factorisation routine);
 /* One of the vendor's factorisations, in place. Returns its info, with any pivots below. */
-view vendor_factor(lapack_job *j, factorisation routine, view a, view tau);
+view vendor_factor(lapack_job *j, factorisation routine, view a, view tau, view vectors);
 
 /* Launching a kernel. */
 

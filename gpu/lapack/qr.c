@@ -1,6 +1,8 @@
-/* A = Q R: geqrf, orgqr and ormqr, and their complex twins. */
+/* A = Q R: geqrf, geqp3, geqrt, orgqr, ormqr and gemqrt, and their complex twins. */
 #include "gpu/lapack/reduction.h"
 #include "gpu/lapack/routines.h"
+
+#include <string.h>
 
 /* Whether a column had all but vanished when its reflector was made. */
 static bool has_vanishing_column(lapack_job *j, view r) {
@@ -12,25 +14,51 @@ static bool has_vanishing_column(lapack_job *j, view r) {
   return false;
 }
 
+/* The columns of a have been divided by their `sizes`. A column of zeros is negligible under any
+ * tolerance but 0. */
+static view pivoting_table(lapack_job *j, view a, view sizes, const qr_details *details) {
+  const view table = job_matrix_of(j, TYPE_D, a.cols, COLUMN_FIELDS),
+             weights = columns(table, COLUMN_WEIGHT, 1);
+  const view norms = reduce_columns(j, REDUCE_NORM, a);
+  const bool is_limited = details->rule == PIVOT_IS_LIMITED;
+  const double start = is_limited ? details->tolerance * 0x1p-500 : 1;
+  copy(j, columns(table, COLUMN_NORM, 2), norms);
+  set(j, weights, start, start);
+  if (is_limited)
+    map(j, MAP_COPY, weights, details->tolerance, norms, norms, 1);
+  else
+    map(j, MAP_RESTORE, weights, 1, weights, sizes, 0);
+  map(j, MAP_COUNT, columns(table, COLUMN_SOURCE, 1), 0, norms, norms, 0);
+  return table;
+}
+
 /* Q does not depend on the scale of a column, so each is scaled to a size near 1. The vendor's
  * routine is the faster, but where a column vanishes its squares may underflow: then ours is used.
  */
-reflectors qr_factor(lapack_job *j, view a, view tau) {
-  const int64_t m = a.rows, n = a.cols, k = tau.rows;
-  const view sizes = transposed(reduce_columns(j, REDUCE_MAX, a)), r = upper(part(a, 0, k, 0, n));
-  map(j, MAP_NORMALISE, a, 1, a, sizes, 0);
+reflectors qr_factor_with(lapack_job *j, view a, qr_details *details) {
+  const int64_t m = a.rows, n = a.cols, k = min64(m, n);
+  const bool pivots = details->rule != PIVOT_NEVER, tries_vendor = !pivots && j->channel->has_blas;
+  const view r = upper(part(a, 0, k, 0, n)), tau = details->tau = job_matrix(j, k, 1);
+  view sizes = reduce_columns(j, REDUCE_MAX, a);
+  map(j, MAP_NORMALISE, a, 1, a, transposed(sizes), 0);
   const measure norm = reduce(j, REDUCE_NORM, a);
-  const view x = probe(j, n), before = product(j, a, x), original = clone(j, a);
-  if (j->channel->has_blas)
-    vendor_factor(j, FACTOR_GEQRF, a, tau);
-  if (!j->channel->has_blas || has_vanishing_column(j, a)) {
+  const view original = clone(j, a), x = probe(j, n);
+  if (tries_vendor)
+    vendor_factor(j, FACTOR_GEQRF, a, tau, a);
+  if (pivots)
+    details->table = pivoting_table(j, a, sizes, details);
+  if (!tries_vendor || has_vanishing_column(j, a)) {
     copy(j, a, original);
-    triangularise(j, a, tau);
+    triangularise(j, a, tau, details->rule, details->table);
   }
+  const view before =
+      product(j, original, pivots ? permuted(j, x, column_order(details), true) : x);
+  sizes = pivots ? permuted(j, sizes, column_order(details), false) : sizes;
   job_free(j, original);
 
-  /* A x = Q R x, and Q^H Q y = y */
-  const reflectors q = reflectors_from(j, a, tau);
+  /* A P x = Q R x, and Q^H Q y = y */
+  const reflectors q =
+      details->block ? reflectors_in_blocks(j, a, tau, details->block) : reflectors_from(j, a, tau);
   const view after = job_matrix(j, m, 2), y = probe(j, m), turned = clone(j, y);
   set(j, after, 0, 0);
   multiply(j, part(after, 0, k, 0, 2), 1, r, x, 0);
@@ -39,21 +67,52 @@ reflectors qr_factor(lapack_job *j, view a, view tau) {
   apply_reflectors(j, &q, false, turned);
   apply_reflectors(j, &q, true, turned);
   require_close(j, turned, y, rounding_bound(j, m), MEASURE_ONE, MEASURE_ONE);
-  map(j, MAP_RESTORE, r, 1, r, sizes, 0);
+  map(j, MAP_RESTORE, r, 1, r, transposed(sizes), 0);
   require_finite(j, r);
   return q;
 }
 
+reflectors qr_factor(lapack_job *j, view a) { return qr_factor_with(j, a, &(qr_details){0}); }
+
+/* The order is an input too, since it marks fixed columns, and so must be put back after a fault.
+ */
+void output_column_order(lapack_job *j, const qr_details *details) {
+  const view order = job_input(j, &j->op->in.ipiv);
+  set(j, order, 1, 1);
+  map(j, MAP_COPY, order, 1, column_order(details), order, 1);
+  job_output(j, &j->op->out.ipiv, order);
+}
+
 static void geqrf(lapack_job *j, const lapack_op *op) {
-  const view a = full_input(j, &op->in.a), tau = job_matrix(j, min64(a.rows, a.cols), 1);
-  qr_factor(j, a, tau);
+  const view a = full_input(j, &op->in.a);
+  qr_details details = {.rule = view_is_empty(&op->out.ipiv) ? PIVOT_NEVER : PIVOT_ON_NORM};
+  qr_factor_with(j, a, &details);
   job_output(j, &op->out.a, a);
-  job_output(j, &op->out.tau, tau);
+  job_output(j, &op->out.tau, details.tau);
+  if (details.rule != PIVOT_NEVER)
+    output_column_order(j, &details);
+}
+
+static void geqrt(lapack_job *j, const lapack_op *op) {
+  const view a = full_input(j, &op->in.a);
+  const reflectors q = qr_factor_with(j, a, &(qr_details){.block = op->out.t.rows});
+  job_output(j, &op->out.a, a);
+  job_output(j, &op->out.t, columns(q.t, 0, q.count));
+}
+
+/* geqrt leaves the scalars on the diagonals of its triangles, and they determine the rest. */
+static view scalars_of_triangles(lapack_job *j, const view *t) {
+  const view tau = job_host_matrix(j, t->type, t->cols, 1);
+  for (int64_t i = 0; tau.data && i < t->cols; i++)
+    memcpy(tau.data + i * t->size, part(*t, i % t->rows, 1, i, 1).data, t->size);
+  return job_input(j, &tau);
 }
 
 static reflectors given_reflectors(lapack_job *j, const lapack_op *op) {
   const view a = shaped_input(j, &op->in.a);
-  const reflectors q = reflectors_from(j, whole(a), shaped_input(j, &op->in.tau));
+  const reflectors q = reflectors_from(j, whole(a),
+                                       op->in.t.cols > 1 ? scalars_of_triangles(j, &op->in.t)
+                                                         : shaped_input(j, &op->in.tau));
   job_free(j, a);
   return q;
 }
@@ -79,6 +138,12 @@ static lapack_work geqrf_work(const lapack_op *op) {
   return (lapack_work){.flops = householder_flops(m, n), .steps = n, .held = 1.07 * m * n};
 }
 
+static lapack_work geqp3_work(const lapack_op *op) {
+  lapack_work w = geqrf_work(op);
+  w.streamed = w.flops / 4;
+  return w;
+}
+
 static lapack_work orgqr_work(const lapack_op *op) {
   const double m = longer_side(op), n = (double)view_width(&op->out.a), k = shorter_side(op);
   return (lapack_work){.flops = 4 * m * n * k - 2 * (m + n) * k * k + 4 * k * k * k / 3,
@@ -95,6 +160,10 @@ static lapack_work ormqr_work(const lapack_op *op) {
 }
 
 const lapack_routine lapack_geqrf = {geqrf, geqrf_work, .cpu = {0.25, 3}, .gpu = {0.2, 4.5},
+                                     .most_elements = VENDOR_MOST_ELEMENTS};
+const lapack_routine lapack_geqp3 = {geqrf, geqp3_work, .cpu = {0.08, 3}, .gpu = {0.3, 20},
+                                     .most_elements = VENDOR_MOST_ELEMENTS};
+const lapack_routine lapack_geqrt = {geqrt, geqrf_work, .cpu = {0.3, 2}, .gpu = {0.2, 5.5},
                                      .most_elements = VENDOR_MOST_ELEMENTS};
 const lapack_routine lapack_orgqr = {orgqr, orgqr_work, .cpu = {0.35, 0.5}, .gpu = {0.3, 1},
                                      .most_elements = VENDOR_MOST_ELEMENTS};

@@ -4,6 +4,8 @@
  * When the panel is full, one product applies it to the rest of A. */
 #include "gpu/lapack/reduction.h"
 
+#include <math.h>
+
 enum { PANEL = 64, UPDATE_LANES = 8 };
 
 typedef struct {
@@ -37,6 +39,10 @@ static view in_use(const panel *s, view factor, int64_t i, int64_t more) {
   return columns(from(factor, i, 0), 0, s->width + more);
 }
 
+static int panel_lanes(const panel *s) {
+  return (int)floor_power_of_two(min64(UPDATE_LANES, ceil_div(s->width, 4)));
+}
+
 /* Makes the reflector that clears column k of m below row i, where m is A or A^H and p its side of
  * the panel. */
 static void reflect(const panel *s, view m, view p, int64_t i, int64_t k, view tau, view beta) {
@@ -56,7 +62,7 @@ static void reflect(const panel *s, view m, view p, int64_t i, int64_t k, view t
 static void update(panel *s, view stale, view p, view q, int64_t i, int64_t k, view tau, view fresh,
                    int mode) {
   const int64_t added = mode == UPDATE_IS_HERMITIAN ? 2 : 1;
-  const int lanes = (int)floor_power_of_two(min64(UPDATE_LANES, ceil_div(s->width, 4)));
+  const int lanes = panel_lanes(s);
   launch(s->job,
          &(kernel_command){KERNEL_UPDATE, stale.type,
                            .blocks = (int32_t)ceil_div(view_height(&stale), KERNEL_THREADS / lanes),
@@ -134,30 +140,44 @@ two_diagonals bidiagonalise(lapack_job *j, view a, reflectors *q, reflectors *p)
   return b;
 }
 
-/* The row of R is finished in place, and the next column is brought up to date apart. */
-void triangularise(lapack_job *j, view a, view tau) {
+/* Moves the column that the rule chooses to place k, and brings it up to date as x. */
+static void fetch_column(const panel *s, view a, int64_t k, pivot_rule rule, view table) {
+  const view q = in_use(s, s->q, k, 1);
+  const int lanes = panel_lanes(s);
+  if (rule != PIVOT_NEVER)
+    launch(s->job, &(kernel_command){KERNEL_CHOOSE, PRECISION_Z, .blocks = 1, .lanes = 1,
+                                     .mode = rule, .operands = {from(table, k, 0), q}});
+  launch(s->job,
+         &(kernel_command){KERNEL_EXCHANGE, PRECISION_Z, .m = (int32_t)k,
+                           .blocks = (int32_t)ceil_div(a.rows, KERNEL_THREADS / lanes),
+                           .lanes = lanes, .mode = rule,
+                           .operands = {from(a, 0, k), in_use(s, s->p, 0, 1), q,
+                                        rule == PIVOT_NEVER ? q : from(table, k, 0), s->x}});
+}
+
+static void downdate_norms(const panel *s, view a, int64_t k, view table) {
+  const view rest = from(a, k, k + 1);
+  const int lanes = lanes_for(s->job, rest.cols, rest.rows);
+  launch(s->job, &(kernel_command){KERNEL_DOWNDATE, PRECISION_Z,
+                                   .blocks = (int32_t)ceil_div(rest.cols, KERNEL_THREADS / lanes),
+                                   .lanes = lanes, .alpha = sqrt(epsilon(s->job)),
+                                   .operands = {rest, in_use(s, s->p, k, 0),
+                                                in_use(s, s->q, k + 1, 0), from(table, k + 1, 0)}});
+}
+
+/* Each row of R is finished in place. */
+void triangularise(lapack_job *j, view a, view tau, pivot_rule rule, view table) {
   panel s = panel_begin(j, a);
   for (int64_t k = 0; k < tau.rows && job_is_ok(j); k++) {
-    const view row = columns(from(adjoint(a), k + 1, k), 0, 1),
-               x = part(s.x, k + 1, a.rows - k - 1, 0, 1);
+    const view row = columns(from(adjoint(a), k + 1, k), 0, 1);
+    fetch_column(&s, a, k, rule, table);
     reflect(&s, a, s.p, k, k, element(tau, k), element(s.products, 0));
     if (k + 1 == a.cols)
       break;
     update(&s, row, s.p, s.q, k, k, element(tau, k), row, 0);
-    copy(j, x, columns(from(a, k + 1, k + 1), 0, 1));
-    multiply(j, x, -1, in_use(&s, s.p, k + 1, 0), columns(adjoint(in_use(&s, s.q, k + 1, 0)), 0, 1),
-             1);
+    if (rule != PIVOT_NEVER && k + 1 < a.rows)
+      downdate_norms(&s, a, k, table);
     apply_if_full(&s, a, k + 1);
   }
   panel_end(&s);
-}
-
-view multiply_diagonals(lapack_job *j, two_diagonals t, bool is_symmetric, view x) {
-  const int64_t n = x.rows;
-  const view y = job_matrix(j, n, x.cols);
-  map(j, MAP_MULTIPLY, y, 1, x, t.d, 0);
-  map(j, MAP_MULTIPLY, part(y, 0, n - 1, 0, x.cols), 1, from(x, 1, 0), t.e, 1);
-  if (is_symmetric)
-    map(j, MAP_MULTIPLY, from(y, 1, 0), 1, x, t.e, 1);
-  return y;
 }

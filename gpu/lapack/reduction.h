@@ -23,8 +23,5 @@ two_diagonals tridiagonalise(lapack_job *j, view a, reflectors *q);
 /* A = Q B P^H with B upper bidiagonal, for an A that is not wide. P leaves the first row alone. */
 two_diagonals bidiagonalise(lapack_job *j, view a, reflectors *q, reflectors *p);
 
-/* A = Q R, in place. */
-void triangularise(lapack_job *j, view a, view tau);
-
-/* A new matrix T x or B x. */
-view multiply_diagonals(lapack_job *j, two_diagonals t, bool is_symmetric, view x);
+/* A P = Q R, in place. Unless the rule is PIVOT_NEVER, `table` is that of the pivoting kernels. */
+void triangularise(lapack_job *j, view a, view tau, pivot_rule rule, view table);

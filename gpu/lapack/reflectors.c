@@ -21,11 +21,16 @@ static void form_triangles(lapack_job *j, view t, view v, view tau) {
 }
 
 reflectors reflectors_from(lapack_job *j, view a, view tau) {
+  const int64_t count = view_height(&tau), blocks = ceil_div(count, WIDEST_BLOCK);
+  return reflectors_in_blocks(j, a, tau,
+                              blocks <= 1 ? count : round_up(ceil_div(count, blocks), 16));
+}
+
+reflectors reflectors_in_blocks(lapack_job *j, view a, view tau, int64_t width) {
   reflectors q = {.count = view_height(&tau)};
   if (!q.count)
     return q;
-  const int64_t blocks = ceil_div(q.count, WIDEST_BLOCK);
-  const int64_t width = blocks == 1 ? q.count : round_up(ceil_div(q.count, blocks), 16);
+  const int64_t blocks = ceil_div(q.count, width);
   const view padded_tau = job_matrix(j, 1, blocks * width);
   q.v = job_matrix(j, view_height(&a), blocks * width);
   q.t = job_matrix(j, width, blocks * width);

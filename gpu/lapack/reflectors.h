@@ -13,6 +13,7 @@ typedef struct reflectors reflectors;
 /* From vectors that lie below the diagonal of `a`, as LAPACK keeps them. Neither is needed after.
  */
 reflectors reflectors_from(lapack_job *j, view a, view tau);
+reflectors reflectors_in_blocks(lapack_job *j, view a, view tau, int64_t width);
 void reflectors_free(lapack_job *j, const reflectors *q);
 
 /* c = Q c, or Q^H c. */

@@ -23,7 +23,7 @@ static void require_equivalent(lapack_job *j, view a, const reflectors *q, const
     apply_checked(j, p, false, from(turned, 1, 0));
   const view expected = job_matrix(j, a.rows, 2);
   set(j, expected, 0, 0);
-  copy(j, part(expected, 0, a.cols, 0, 2), multiply_diagonals(j, b, false, x));
+  copy(j, part(expected, 0, a.cols, 0, 2), tridiagonal_product(j, (view[]){b.d, {0}, b.e}, x));
   apply_checked(j, q, false, expected);
   require_close(j, product(j, a, turned), expected, rounding_bound(j, a.rows), size, MEASURE_ONE);
 }
@@ -48,9 +48,8 @@ static measure require_singular_values(lapack_job *j, view a, view s) {
   return size;
 }
 
-/* Returns the singular values of a normalised matrix that is not wide, and frees it. With `u_cols`
- * above 0, also the vectors. A = Q B P^H, and B = X S Y^T, so U = Q X and V = P Y. */
-static view svd_by_bidiagonal(lapack_job *j, view a, int64_t u_cols, view *u, view *v) {
+/* A = Q B P^H, and B = X S Y^T, so U = Q X and V = P Y. */
+view svd_by_bidiagonal(lapack_job *j, view a, int64_t u_cols, view *u, view *v) {
   reflectors q, p;
   view x, y, s;
   const view reduced = clone(j, a);
@@ -78,7 +77,7 @@ static view svd_by_bidiagonal(lapack_job *j, view a, int64_t u_cols, view *u, vi
 /* The same by way of A = Q R, and R = X S V^H, so that U = Q X. */
 static view svd_by_triangle(lapack_job *j, view a, int64_t u_cols, view *u, view *v) {
   const int64_t m = a.rows, n = a.cols;
-  const reflectors q = qr_factor(j, a, job_matrix(j, n, 1));
+  const reflectors q = qr_factor(j, a);
   const view r = clone(j, upper(part(a, 0, n, 0, n)));
   job_free(j, a);
   const view s = svd_by_bidiagonal(j, r, u_cols ? n : 0, u, v);
@@ -116,7 +115,8 @@ static lapack_work svd_work(const lapack_op *op) {
   const double n = shorter_side(op), cube = n * n * n, qr = householder_flops(longer_side(op), n);
   const bool wants_vectors = !view_is_empty(&op->out.u) || !view_is_empty(&op->out.vt);
   return (lapack_work){wants_vectors ? qr + 10 * cube : qr / 2 + 6 * cube, 2 * cube / 3, n,
-                       2.1 * (longer_side(op) - n) * n + (wants_vectors ? 7.2 : 3.2) * n * n};
+                       .held =
+                           2.1 * (longer_side(op) - n) * n + (wants_vectors ? 7.2 : 3.2) * n * n};
 }
 
 const lapack_routine lapack_svd = {svd,

@@ -53,15 +53,22 @@ typedef struct {
   view operands[KERNEL_OPERANDS];
 } kernel_command;
 
-typedef enum { FACTOR_GETRF, FACTOR_POTRF, FACTOR_GEQRF, FACTORISATIONS } factorisation;
+typedef enum {
+  FACTOR_GETRF,
+  FACTOR_POTRF,
+  FACTOR_GEQRF,
+  FACTOR_GEEV,
+  FACTORISATIONS
+} factorisation;
 
 /* One of the vendor's factorisations, in place, for each member. With none, it only loads the
  * solver. The server adds the workspace to the client's account. */
 typedef struct {
   uint32_t routine, precision;
   int64_t batch;
-  view a, tau;
+  view a, tau;   /* geev's eigenvalues go to tau: if a is real, as n real and n imaginary parts */
   view integers; /* receives info, and after it any pivots */
+  view vectors;  /* geev's right eigenvectors, unless it is empty */
 } factor_command;
 
 typedef struct {

@@ -15,6 +15,13 @@
   X(UPDATE, update, householder, 6)                                                                \
   X(MAP, map, elementwise, 0)                                                                      \
   X(REDUCE, reduce, elementwise, 0)                                                                \
+  X(CHOOSE, choose, pivoting, 0)                                                                   \
+  X(EXCHANGE, exchange, pivoting, 0)                                                               \
+  X(DOWNDATE, downdate, pivoting, 0)                                                               \
+  X(INSPECT, inspect, pivoting, 0)                                                                 \
+  X(ELIMINATE, eliminate, pivoting, 0)                                                             \
+  X(INTERCHANGE, interchange, pivoting, 0)                                                         \
+  X(STANDARDISE, standardise, pivoting, 0)                                                         \
   X(DEFLATE, deflate, spectrum, 1)                                                                 \
   X(SECULAR, secular, spectrum, 1)                                                                 \
   X(WEIGHTS, weights, spectrum, 1)                                                                 \
@@ -48,6 +55,7 @@ typedef enum {
   MAP_COPY,         /* alpha a + beta c, with a's shape filled out */
   MAP_ABS,          /* alpha |a| + beta c, for real a */
   MAP_SET,          /* alpha, or beta on the diagonal */
+  MAP_COUNT,        /* the row's index, plus alpha */
   MAP_RANDOM,       /* a number from 1/2 to 1, with a random sign */
   MAP_MULTIPLY,     /* alpha a b + beta c */
   MAP_DIVIDE,       /* a / b, for real b */
@@ -63,6 +71,7 @@ typedef enum {
 typedef enum {
   REDUCE_SUM,      /* of the real parts */
   REDUCE_NORM,     /* Frobenius */
+  REDUCE_MODULI,   /* their sum */
   REDUCE_MAX,      /* of |re| + |im| */
   REDUCE_MIN,      /* the same */
   REDUCE_DESCENTS, /* the number of elements that are less than the one above */
@@ -70,6 +79,28 @@ typedef enum {
 
 enum { GEMV_SKIPS_DIAGONAL = 1, UPDATE_IS_HERMITIAN = 1, MERGE_IS_SVD = 1 }; /* modes */
 enum { MERGE_COLUMNS = 11 }; /* of the table in which the kernels of a merge keep their state */
+
+/* Pivoted QR: its modes, and its table, which has a row for each column of the matrix. */
+typedef enum { PIVOT_NEVER, PIVOT_ON_NORM, PIVOT_IS_LIMITED } pivot_rule;
+enum {
+  COLUMN_NORM,   /* of the part that is not reduced yet */
+  COLUMN_EXACT,  /* the same, when it was last computed afresh */
+  COLUMN_WEIGHT, /* on the norm; or under PIVOT_IS_LIMITED, the norm below which it is negligible */
+  COLUMN_SOURCE, /* where the column stood at first */
+  COLUMN_PARTNER, /* how far on it stood when it was chosen */
+  COLUMN_FIELDS
+};
+
+/* The symmetric indefinite factorisation: its modes, and its table, of at least LDL_FIELDS rows. */
+enum { LDL_IS_HERMITIAN = 1, LDL_SECOND = 2 };
+enum {
+  LDL_PLACE, /* of each row */
+  LDL_ROW,   /* in each place */
+  LDL_IPIV,  /* as sytrf gives it, or 0 until it is known */
+  LDL_NOTES,
+  LDL_BEST, /* each block's largest entry and its place, in each of two columns */
+  LDL_FIELDS = LDL_BEST + 4
+};
 
 enum { KERNEL_FULL, KERNEL_SYMMETRIC, KERNEL_HERMITIAN, KERNEL_TRIANGULAR };
 enum { KERNEL_S, KERNEL_D, KERNEL_C, KERNEL_Z, KERNEL_INT32, KERNEL_INT64 };

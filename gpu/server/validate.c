@@ -74,11 +74,19 @@ static bool translate_factor(factor_command *f, const address_space *space) {
   if (!f->batch)
     return true;
   const element_type type = precision_type(f->precision);
-  return translate_view(&f->a, type, f->batch, space) && f->a.ld * f->a.cols <= INT32_MAX &&
-         translate_view(&f->integers, f->integers.type, f->batch, space) &&
-         (f->routine != FACTOR_POTRF || f->a.rows == f->a.cols) &&
-         (f->routine != FACTOR_GEQRF || (translate_view(&f->tau, type, f->batch, space) &&
-                                         f->tau.rows >= min64(f->a.rows, f->a.cols)));
+  const bool is_geev = f->routine == FACTOR_GEEV;
+  if (!translate_view(&f->a, type, f->batch, space) || f->a.ld * f->a.cols > INT32_MAX ||
+      !translate_view(&f->integers, f->integers.type, f->batch, space) ||
+      ((f->routine == FACTOR_POTRF || is_geev) && f->a.rows != f->a.cols))
+    return false;
+  if (is_geev && !view_is_empty(&f->vectors) &&
+      (!translate_view(&f->vectors, type, f->batch, space) || f->vectors.rows != f->a.rows ||
+       f->vectors.cols != f->a.cols))
+    return false;
+  const int64_t scalars =
+      min64(f->a.rows, f->a.cols) * (is_geev && !precision_is_complex(f->precision) ? 2 : 1);
+  return (f->routine != FACTOR_GEQRF && !is_geev) ||
+         (translate_view(&f->tau, type, f->batch, space) && f->tau.rows >= scalars);
 }
 
 bool command_translate(command *c, const address_space *space) {

@@ -42,13 +42,14 @@ static void load_kernels(device *d, const buffer *unused) {
 }
 
 static void run_factorisations(device *d, const buffer *memory) {
-  for (factorisation routine = 0; routine < FACTORISATIONS; routine++) {
+  for (factorisation routine = 0; routine < FACTOR_GEEV; routine++) {
     factor_command f = {routine,
                         PRECISION_D,
                         1,
                         matrix(memory, 0, ORDER, ORDER),
                         matrix(memory, 1, ORDER, 1),
-                        matrix(memory, 1, 1, 1)};
+                        matrix(memory, 1, 1, 1),
+                        .vectors = {0}};
     d->workspace = (buffer){memory->base + 2L * MATRIX_BYTES, memory->bytes - 2L * MATRIX_BYTES};
     if (solver_workspace(d, &f) <= d->workspace.bytes && d->status == GPU_OK)
       solver_run(d, &f);

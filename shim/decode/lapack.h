@@ -2,11 +2,13 @@
 #pragma once
 
 #include "core/ops/lapack_op.h"
+#include "fallback/provider/provider.h"
 #include "gpu/queue/status.h"
 #include "shim/decode/call.h"
 
 typedef struct lapack_call {
   const call *call;
+  const provider *provider;
   lapack_op op;
   bool
       is_work; /* false if it is invalid, empty or a workspace query: all the provider's business */
@@ -17,7 +19,7 @@ typedef struct lapack_call {
   void (*finish)(const struct lapack_call *);
 } lapack_call;
 
-void decode_lapack(lapack_call *l, const call *c);
+void decode_lapack(lapack_call *l, const call *c, const provider *library);
 
 #define X(NAME, name)                                                                              \
   void decode_##name(lapack_call *l);                                                              \
@@ -29,11 +31,14 @@ LAPACK_FAMILIES(X)
 
 /* A dimension, which is positive. */
 int64_t read_size(lapack_call *l, argument a);
+/* A real scalar, which is not NaN. */
+double read_real(lapack_call *l, argument a);
 /* The letter in upper case, or the first choice if the routine has no such argument. */
 char read_letter(lapack_call *l, argument a, const char *choices);
 /* The argument `trans`. A real routine takes C for T. */
 transpose read_trans(lapack_call *l, const char *choices);
 
+/* With no leading dimension, its columns adjoin. */
 view read_matrix(lapack_call *l, argument a, int64_t rows, int64_t cols);
 /* The triangle that `uplo` and any `diag` give; and the same as half of a Hermitian matrix. */
 view read_triangle(lapack_call *l, argument a, int64_t n);
@@ -43,5 +48,10 @@ view read_hermitian(lapack_call *l, argument a, int64_t n);
 view read_vector(const lapack_call *l, argument a, int64_t length);
 view read_reals(const lapack_call *l, argument a, int64_t length);
 view read_integers(const lapack_call *l, argument a, int64_t length);
+
+/* The `jpvt` of a pivoted QR, as an input and an output. A call that fixes a column is refused. */
+void read_free_columns(lapack_call *l, int64_t n);
+/* The `a` and `ipiv` of a symmetric or Hermitian indefinite routine, as inputs. */
+void read_ldl(lapack_call *l);
 
 void write_integer(const lapack_call *l, argument a, int64_t index, int64_t value);

@@ -63,11 +63,45 @@ void decode_potri(lapack_call *l) {
   l->op.out.a = read_hermitian(l, ARG_A, l->op.in.a.rows);
 }
 
+void decode_sytrs(lapack_call *l) {
+  read_ldl(l);
+  if (call_has(l->call, ARG_B))
+    read_right_hand_sides(l, l->op.in.a.rows);
+}
+
+/* Also sysv. */
+void decode_sytrf(lapack_call *l) {
+  decode_sytrs(l);
+  l->op.out.a = read_triangle(l, ARG_A, l->op.in.a.rows);
+  l->op.out.ipiv = l->op.in.ipiv;
+  l->op.in.ipiv = (view){0};
+}
+
 void decode_geqrf(lapack_call *l) {
   const int64_t m = read_size(l, ARG_M), n = read_size(l, ARG_N);
   l->op.in.a = l->op.out.a = read_matrix(l, ARG_A, m, n);
   l->op.out.tau = read_vector(l, ARG_TAU, min64(m, n));
   l->least_lwork = n;
+}
+
+void decode_geqp3(lapack_call *l) {
+  decode_geqrf(l);
+  const int64_t n = l->op.in.a.cols;
+  read_free_columns(l, n);
+  l->least_lwork = (precision_is_complex(l->op.precision) ? n : 3 * n) + 1;
+}
+
+/* The triangles of k reflectors, side by side. */
+static view read_block_triangles(lapack_call *l, int64_t k) {
+  const int64_t nb = read_size(l, ARG_NB);
+  l->is_work &= nb <= k;
+  return read_matrix(l, ARG_T, nb, k);
+}
+
+void decode_geqrt(lapack_call *l) {
+  const int64_t m = read_size(l, ARG_M), n = read_size(l, ARG_N);
+  l->op.in.a = l->op.out.a = read_matrix(l, ARG_A, m, n);
+  l->op.out.t = read_block_triangles(l, min64(m, n));
 }
 
 /* k reflectors of that length, which lie below the diagonal. */
@@ -77,7 +111,7 @@ static void read_reflectors(lapack_call *l, int64_t length) {
   l->op.in.a = read_matrix(l, ARG_A, length, k);
   l->op.in.a.shape = SHAPE_TRIANGULAR;
   l->op.in.a.unit = true;
-  l->op.in.tau = read_vector(l, ARG_TAU, k);
+  l->op.in.tau = call_has(l->call, ARG_T) ? read_block_triangles(l, k) : read_vector(l, ARG_TAU, k);
 }
 
 void decode_orgqr(lapack_call *l) {
@@ -95,13 +129,4 @@ void decode_ormqr(lapack_call *l) {
   read_reflectors(l, l->op.right ? n : m);
   l->op.in.b = l->op.out.b = read_matrix(l, ARG_C, m, n);
   l->least_lwork = l->op.right ? m : n;
-}
-
-void decode_gels(lapack_call *l) {
-  const int64_t m = read_size(l, ARG_M), n = read_size(l, ARG_N), shorter = min64(m, n);
-  l->op.trans = read_trans(l, precision_is_complex(l->op.precision) ? "NC" : "NT");
-  l->op.in.a = l->op.out.a = read_matrix(l, ARG_A, m, n);
-  read_right_hand_sides(l, max64(m, n));
-  l->op.in.b.rows = l->op.trans ? n : m;
-  l->least_lwork = shorter + max64(shorter, l->op.in.b.cols);
 }

@@ -31,7 +31,7 @@ typedef struct {
   uint16_t routine; /* in routine_names */
   uint8_t family, lapack_family, precision, convention;
   uint8_t words; /* integer words, with Fortran's hidden lengths */
-  bool real_alpha, real_beta, has_lists;
+  bool real_alpha, real_beta, has_lists, is_from_r;
   uint8_t position[ARGS]; /* from 1, or 0 if the routine has no such argument */
   uint8_t slot[ARGS];     /* in frame.words, or for a real scalar by value in frame.vectors */
 } signature;

@@ -11,6 +11,7 @@
 #include "shim/entry/load_hook.h"
 #include "fallback/provider/binding.h"
 #include "fallback/provider/copies.h"
+#include "shim/decode/signature.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -66,7 +67,7 @@ static void wrap_object(const object *o) {
       continue;
     if (!is_blas[s->spelling])
       is_blas[s->spelling] = provider_is_recognisable(o, s->spelling) ? 1 : -1;
-    if (is_blas[s->spelling] > 0)
+    if (signatures[s->signature].is_from_r ? provider_is_r(o) : is_blas[s->spelling] > 0)
       wrap(&editor, entry, s);
   }
   object_edit_end(&editor);

@@ -4,6 +4,7 @@
 #include <math.h>
 
 static const double call_overhead = 1e-7, slowest_rate = 2e9, slowest_bandwidth = 1e9;
+static const double core_bandwidth = 16e9; /* on the fast side, so that it errs towards the CPU */
 
 /* Between two samples, time follows a power of the flops. Beyond the ends it is proportional. */
 static double gemm_seconds(const cpu_profile *c, double flops) {
@@ -18,7 +19,7 @@ static double gemm_seconds(const cpu_profile *c, double flops) {
 
 double model_cpu(const cpu_profile *cpu, const work_size *w) {
   if (!cpu)
-    return w->members * w->flops / slowest_rate;
+    return w->members * (w->flops / slowest_rate + w->cpu_serial);
   if (w->cpu_threads > 1) /* each member on one core, all sharing the memory */
     return w->members *
            ((w->flops * cpu->seconds[0] / cpu->flops[0] + call_overhead) / w->cpu_threads +
@@ -26,7 +27,8 @@ double model_cpu(const cpu_profile *cpu, const work_size *w) {
   /* The samples include the traffic of a square gemm. A skinny call has more. */
   const double edge = cbrt(w->flops / (precision_is_complex(w->precision) ? 8 : 2));
   const double more_bytes = fmax(0, w->bytes - 3 * edge * edge * precision_size(w->precision));
-  return w->members * (gemm_seconds(cpu, w->flops) + more_bytes / cpu->bandwidth + call_overhead) +
+  return w->members * (gemm_seconds(cpu, w->flops) + more_bytes / cpu->bandwidth + w->cpu_serial +
+                       call_overhead) +
          (cpu->threads > 1 ? w->cpu_waits : 0);
 }
 
@@ -92,6 +94,7 @@ work_size model_lapack(const lapack_op *op) {
                      .bytes = bytes / members / 2,
                      .cpu_threads = 1,
                      .cpu_waits = w.steps * r->cpu.step * 1e-6,
+                     .cpu_serial = w.serial * precision_size(op->precision) / core_bandwidth,
                      .gpu_flops = flops / r->gpu.efficiency,
                      .gpu_streamed = w.streamed * members * precision_size(op->precision),
                      .link_bytes = bytes * 1.5,

@@ -32,6 +32,7 @@ typedef struct {
   double flops, bytes; /* as many flops as a gemm would need for the same time, on the CPU */
   double cpu_threads;  /* over which we would spread the members */
   double cpu_waits;    /* seconds that its threads spend waiting for each other */
+  double cpu_serial;   /* seconds on one core, for each member */
   double gpu_flops, link_bytes, gpu_waits; /* waits are seconds of kernels that cannot fill a GPU */
   double gpu_streamed;                     /* bytes that its matrix-vector products read */
   bool overlaps;                           /* whether the GPU computes while it copies */

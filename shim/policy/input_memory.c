@@ -8,7 +8,8 @@ static _Atomic uint32_t table[REMEMBERED];
 
 uint32_t input_fingerprint(const lapack_op *op) {
   const view *a = &op->in.a;
-  if (!op->routine->has_free_signs || (view_is_empty(&op->out.u) && view_is_empty(&op->out.vt)))
+  const bool wants_vectors = !view_is_empty(&op->out.u) || !view_is_empty(&op->out.vt);
+  if (!op->routine->has_free_order && !(op->routine->has_free_signs && wants_vectors))
     return 0;
   uint64_t hash =
       hash_word(hash_word((uintptr_t)op->routine, (uint64_t)a->rows), (uint64_t)a->cols);

@@ -135,16 +135,19 @@ void place_blas(placement *p, const provider *library, const blas_op *o, int ref
 }
 
 void place_lapack(placement *p, const provider *library, const lapack_op *op, int refusal) {
-  if (!begin(p, library, op->precision, refusal))
-    return;
-  p->work = model_lapack(op);
-  p->fingerprint = input_fingerprint(op);
+  const bool is_modelled = begin(p, library, op->precision, refusal);
+  const bool is_remembered =
+      is_modelled || (op->routine->has_free_order && (!p->reason || p->reason == GPU_UNSUITED));
+  p->fingerprint = is_remembered ? input_fingerprint(op) : 0;
   const remembered_side side = input_recall(p->fingerprint);
-  weigh(p, NULL);
-  if (side == SIDE_CPU && p->reason != REASON_TOO_SMALL && p->reason != REASON_START_NOT_REPAID) {
+  if (is_modelled) {
+    p->work = model_lapack(op);
+    weigh(p, NULL);
+  }
+  if (side == SIDE_CPU && (!p->reason || p->reason == GPU_BUSY)) {
     p->reason = REASON_SAME_INPUT;
     p->began = 0;
-  } else if (side == SIDE_GPU) {
+  } else if (side == SIDE_GPU && is_modelled) {
     p->reason = REASON_NONE;
     p->call.may_decline = false;
   }
@@ -155,7 +158,8 @@ void placement_end(const placement *p) {
   if (p->began && (on_gpu || p->reason == GPU_BUSY))
     competition_observe(&p->work, &p->decision, on_gpu ? &p->call : NULL,
                         (double)(clock_nanoseconds() - p->began) * 1e-9);
-  if (!p->decision.always_cpu && p->reason != GPU_TOO_LARGE)
+  if (settings.mode == MODE_AUTO ? !p->decision.always_cpu && p->reason != GPU_TOO_LARGE
+                                 : p->reason == GPU_UNSUITED)
     input_remember(p->fingerprint, on_gpu ? SIDE_GPU : SIDE_CPU);
 }
 

@@ -37,20 +37,21 @@ static bool has_workspace(const binding *b, const lapack_call *l) {
 }
 
 static void try_gpu(const binding *b, const lapack_call *l, placement *where) {
+  query_workspace(b, l->call);
   offload_lapack(b->provider, &l->op, &where->call);
   where->reason = (int)where->call.status;
   if (where->reason != REASON_NONE)
     return;
-  query_workspace(b, l->call);
-  write_integer(l, ARG_INFO, 0, 0);
+  if (call_has(l->call, ARG_INFO))
+    write_integer(l, ARG_INFO, 0, 0);
   if (l->finish)
     l->finish(l);
 }
 
-/* For any other reason, the level-3 calls that the provider makes may still be offloaded. */
+/* For any other reason, the calls that the provider makes may still be offloaded. */
 static bool is_wholly_for_cpu(int why) {
   return why == REASON_TOO_SMALL || why == REASON_START_NOT_REPAID || why == REASON_SAME_INPUT ||
-         why == GPU_BUSY;
+         why == GPU_BUSY || why == GPU_SINGULAR;
 }
 
 bool serve_lapack(visit *v) {
@@ -60,7 +61,7 @@ bool serve_lapack(visit *v) {
   /* MKL's dispatcher passes a call on to the same routine in another library. */
   if (!b->real || (serve_forwarding && serve_forwarding->routine == s->routine))
     return false;
-  decode_lapack(&l, &v->call);
+  decode_lapack(&l, &v->call, b->provider);
   if (!l.is_work)
     return false;
   const int64_t began = clock_nanoseconds();

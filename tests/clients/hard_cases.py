@@ -15,6 +15,7 @@ import numpy as np
 import scipy.linalg as sl
 
 THRESHOLD = 30  # that of LAPACK's testers
+ROUTINES = "eigh", "eig", "svd", "qr", "lstsq", "lu", "cholesky", "indefinite", "condition"
 
 
 def groups(random, n):
@@ -103,7 +104,7 @@ class Case:
         self.scale, self.eps = 2.0**exponent, float(limits.eps)
         self.a = (a * self.scale).astype(self.dtype)
         self.name = f"seed {seed}, {kind.__name__}, {self.dtype}, n = {n}, scale 2^{exponent}"
-        self.worst = 0.0
+        self.unscaled, self.worst = self.wide(self.a, self.scale), 0.0
 
     def wide(self, x, scale=1.0):
         return np.asarray(x, "D" if np.iscomplexobj(x) else "d") * (1 / scale)
@@ -136,6 +137,28 @@ class Case:
         self.judge_product("eigh", self.a, z * w, z.conj().T)
         self.judge_orthonormal("eigh", z)
         self.judge_values("eigh", sl.eigvalsh(self.a, **options), w, 1)
+        first, last = np.sort(self.random.integers(0, self.n, 2))
+        part, z = sl.eigh(self.a, subset_by_index=(first, last), driver="evr")
+        part, z, size = self.wide(part, self.scale), self.wide(z), np.linalg.norm(self.unscaled, 1)
+        self.judge("a subset", self.unscaled @ z - z * part, size)
+        self.judge("a subset's values", (part - w[first : last + 1])[None], size)
+        self.judge_orthonormal("a subset", z)
+
+    def eig(self):
+        """The QR iteration is slow, and at an extreme scale some LAPACKs are wrong themselves."""
+        scale = 2.0 ** (np.log2(self.scale) // 4)
+        a = (self.unscaled[:600, :600] * scale).astype(self.dtype)
+        a = np.roll(a, 1, 0) if self.random.random() < 0.5 else a + np.triu(a) / 2
+        (w, v), wide = sl.eig(a), self.wide(a, scale)
+        w, size = self.wide(w, scale), np.linalg.norm(wide, 1)
+        self.judge("eig's norms", np.linalg.norm(v, axis=0)[None] - 1, 1)
+        self.judge(
+            "eig's trace",
+            self.wide(sl.eigvals(a), scale).sum(keepdims=True) - wide.trace(),
+            size * len(a) ** 0.5,
+        )
+        if (sl.matrix_balance(wide, separate=True)[1][0] == 1).all():  # as LAPACK's bound assumes
+            self.judge("eig", wide @ v - v * w, size)
 
     def rectangle(self):
         a = self.a[self.random.permutation(self.n)] if self.random.random() < 0.5 else self.a
@@ -159,10 +182,45 @@ class Case:
         q, r = sl.qr(a, mode="economic")
         self.judge_product("qr", a, self.wide(q), self.wide(r, self.scale))
         self.judge_orthonormal("qr", self.wide(q))
+        q, r, order = sl.qr(a, mode="economic", pivoting=True)
+        sizes = np.abs(self.wide(r.diagonal(), self.scale))
+        self.judge_product("pivoted qr", a[:, order], self.wide(q), self.wide(r, self.scale))
+        self.judge("the pivots' order", np.maximum(sizes[1:] - 1.1 * sizes[:-1], 0)[None], sizes[0])
+
+    def lstsq(self):
+        """The residual is orthogonal to the columns, but for the part that was cut off."""
+        a, driver = self.rectangle(), self.random.choice(["gelsd", "gelsy"])
+        b, wide = self.random.standard_normal((len(a), 2)), self.wide(a, self.scale)
+        x = sl.lstsq(
+            a, (b * self.scale).astype(self.dtype), self.n * self.eps / 4, lapack_driver=driver
+        )[0]
+        size = np.linalg.norm(wide)
+        if size > 1e-25:  # or else x may overflow
+            self.judge(
+                driver,
+                wide.conj().T @ (wide @ x - b),
+                size * (size * np.linalg.norm(x, 1) + self.n),
+            )
+
+    def indefinite(self):
+        b = self.a[:, :2] + self.dtype.type(self.scale)
+        solve = sl.get_lapack_funcs("hesv" if self.dtype.kind == "c" else "sysv", [b])
+        *_, x, info = solve(self.a, b, lower=self.random.random() < 0.5, lwork=64 * self.n)
+        if not info and np.abs(x).max() < 1e18:
+            size = np.linalg.norm(self.unscaled, 1) * np.linalg.norm(x, 1)
+            self.judge("sysv", self.unscaled @ x - self.wide(b, self.scale), size)
+
+    def condition(self):
+        size = np.linalg.norm(self.unscaled, 1) or 1
+        a = self.a + np.eye(self.n, dtype=self.dtype) * self.dtype.type(1.01 * size * self.scale)
+        rcond = sl.get_lapack_funcs("gecon", [a])(sl.lu_factor(a)[0], self.scale)[0]
+        ratio = rcond * np.linalg.norm(np.linalg.inv(self.wide(a, self.scale)), 1)
+        self.judge("gecon", np.full(1, 0 if 0.99 < ratio < THRESHOLD else np.inf), 1)
 
     def lu(self):
         order, lower, upper = sl.lu(self.a, p_indices=True)
-        if np.isfinite(lower).all():  # OpenBLAS itself divides by a pivot that has underflowed
+        pivots = np.abs(upper.diagonal())
+        if (pivots[pivots != 0] > np.finfo(self.dtype).tiny).all():  # or else OpenBLAS is wrong
             self.judge_product("lu", self.a, self.wide(lower)[order], self.wide(upper, self.scale))
 
     def cholesky(self):
@@ -180,11 +238,7 @@ def lapack_calls():
     library, text = ctypes.CDLL(None), ctypes.create_string_buffer(1 << 18)
     library.offblas_report(text, ctypes.c_size_t(len(text)))
     routines = json.loads(text.value)["routines"]
-    ours = [
-        r
-        for name, r in routines.items()
-        if name[1:].startswith(("getrf", "potrf", "geqrf", "orgqr", "ungqr", "syev", "heev", "ges"))
-    ]
+    ours = [r for name, r in routines.items() if name[1:] not in ("gemm", "syrk", "herk", "trsm")]
     return sum(r["gpu_calls"] + r["cpu_calls"] for r in ours), sum(r["gpu_calls"] for r in ours)
 
 
@@ -193,8 +247,8 @@ def main(first, count, smallest, largest):
     worst = 0.0
     for seed in range(first, first + count):
         case = Case(seed, smallest, largest)
-        for routine in case.eigh, case.svd, case.qr, case.lu, case.cholesky:
-            routine()
+        for routine in ROUTINES:
+            getattr(case, routine)()
         worst = max(worst, case.worst)
     print(count, *lapack_calls(), f"{worst:.2f}")
     return int(not worst < THRESHOLD)

@@ -1,4 +1,6 @@
 /* cuSOLVER and rocSOLVER, computed by the private LAPACK when their turn comes. */
+#include "core/host/dyncall.h"
+#include "gpu/backend/cuda.h"
 #include "gpu/queue/command.h"
 #include "tests/fake/fake.h"
 
@@ -11,9 +13,9 @@ typedef struct {
   task task;
   factorisation routine;
   precision precision;
-  int m, n, lda;
+  int m, n, lda, ldvr;
   char uplo;
-  char *a, *tau;
+  char *a, *tau, *vr;
   int *ipiv, *info;
   bool is_wrong;
 } factor_task;
@@ -25,17 +27,53 @@ getrf_call sgetrf_, dgetrf_, cgetrf_, zgetrf_;
 potrf_call spotrf_, dpotrf_, cpotrf_, zpotrf_;
 geqrf_call sgeqrf_, dgeqrf_, cgeqrf_, zgeqrf_;
 
+void sgeev_(void), dgeev_(void), cgeev_(void), zgeev_(void);
+
+/* Returns info. LAPACK leaves the Schur form in a, as cuSOLVER does. */
+static int run_geev(factor_task *f, void *work, int length) {
+  static void (*const geev[])(void) = {sgeev_, dgeev_, cgeev_, zgeev_};
+  const bool is_complex = precision_is_complex(f->precision);
+  int info = -1, one = 1;
+  const void *words[] = {"N",
+                         f->vr ? "V" : "N",
+                         &f->n,
+                         f->a,
+                         &f->lda,
+                         f->tau,
+                         is_complex ? NULL
+                                    : f->tau + (ptrdiff_t)f->n * precision_size(f->precision),
+                         work,
+                         &one,
+                         f->vr ? f->vr : work,
+                         &f->ldvr,
+                         work,
+                         &length,
+                         is_complex ? (char *)work + 16L * length : NULL,
+                         &info};
+  dyncall_arguments call = {0};
+  for (int i = 0, given = 0; i < COUNT_OF(words); i++)
+    if (words[i])
+      call.words[given++] = (uintptr_t)words[i];
+  dyncall((void *)geev[f->precision], &call);
+  if (f->is_wrong)
+    spoil(f->vr ? f->vr : f->tau, f->n, f->vr ? f->n : 1, f->ldvr, precision_size(f->precision),
+          precision_is_double(f->precision));
+  return info;
+}
+
 static void run_factor(task *t) {
   static getrf_call *const getrf[] = {sgetrf_, dgetrf_, cgetrf_, zgetrf_};
   static potrf_call *const potrf[] = {spotrf_, dpotrf_, cpotrf_, zpotrf_};
   static geqrf_call *const geqrf[] = {sgeqrf_, dgeqrf_, cgeqrf_, zgeqrf_};
   factor_task *f = (factor_task *)t;
   int info, length = 32 * f->n;
-  void *work = malloc((size_t)length * 16);
+  void *work = malloc((size_t)length * 32);
   if (f->routine == FACTOR_GETRF)
     getrf[f->precision](&f->m, &f->n, f->a, &f->lda, f->ipiv, &info);
   else if (f->routine == FACTOR_POTRF)
     potrf[f->precision](&f->uplo, &f->n, f->a, &f->lda, &info, 1);
+  else if (f->routine == FACTOR_GEEV)
+    info = run_geev(f, work, length);
   else
     geqrf[f->precision](&f->m, &f->n, f->a, &f->lda, f->tau, work, &length, &info);
   free(work);
@@ -60,7 +98,10 @@ static int submit(const blas_handle *h, factor_task f, int uplo, void *work, int
           (h->is_rocm ? uplo == 121 || uplo == 122 : uplo == 0 || uplo == 1));
   f.uplo = uplo % 2 ? 'U' : 'L';
   f.a = device_matrix(current_device, f.a, f.m, f.n, f.lda, size);
-  f.tau = device_vector(f.tau, shorter, size);
+  f.tau = device_vector(
+      f.tau, f.routine == FACTOR_GEEV && !precision_is_complex(f.precision) ? 2 * f.n : shorter,
+      size);
+  f.vr = f.vr ? device_matrix(current_device, f.vr, f.n, f.n, f.ldvr, size) : NULL;
   f.ipiv = device_vector(f.ipiv, shorter, sizeof(int));
   f.info = device_vector(f.info, 1, sizeof(int));
   device_vector(work, WORKSPACE, size);
@@ -113,6 +154,48 @@ ROUTINES(S, s)
 ROUTINES(D, d)
 ROUTINES(C, c)
 ROUTINES(Z, z)
+
+EXPORT int cusolverDnCreateParams(void **options) {
+  ENTER(SOLVER_FAILED);
+  *options = &stats;
+  return 0;
+}
+
+#define GEEV_OPERANDS                                                                              \
+  blas_handle *h, void *options, int jobvl, int jobvr, int64_t n, int type, char *a, int64_t lda,  \
+      int w_type, char *w, int vl_type, void *vl, int64_t ldvl, int vr_type, char *vr,             \
+      int64_t ldvr, int compute_type
+#define REQUIRE_GEEV_OPERANDS                                                                      \
+  REQUIRE(h &&options && !jobvl && !vl && ldvl == 1 && jobvr == (vr != NULL) && a && w &&          \
+          lda >= n && ldvr >= (vr ? n : 1) && w_type == type && vl_type == type &&                 \
+          vr_type == type && compute_type == type)
+
+EXPORT int cusolverDnXgeev_bufferSize(GEEV_OPERANDS, size_t *device_bytes, size_t *host_bytes) {
+  ENTER(SOLVER_FAILED);
+  REQUIRE_GEEV_OPERANDS;
+  *device_bytes = *host_bytes = 16L * WORKSPACE;
+  return 0;
+}
+
+EXPORT int cusolverDnXgeev(GEEV_OPERANDS, void *work, size_t bytes, char *host, size_t host_bytes,
+                           int *info) {
+  REQUIRE_GEEV_OPERANDS;
+  memset(host, 0, host_bytes);
+  const precision p = (precision)(type % 2 + 2 * (type >= CUDA_COMPLEX_32));
+  return submit(h,
+                (factor_task){{0},
+                              FACTOR_GEEV,
+                              p,
+                              (int)n,
+                              (int)n,
+                              (int)lda,
+                              (int)ldvr,
+                              .a = a,
+                              .tau = w,
+                              .vr = vr,
+                              .info = info},
+                0, work, (int)bytes / 16);
+}
 
 EXPORT int cusolverDnCreate(blas_handle **h) {
   ENTER(SOLVER_FAILED);

@@ -1,8 +1,10 @@
 """LAPACK's routines run on the GPU, keep LAPACK's contract, and leave hard cases to the CPU."""
 
 import re
+import shutil
 import sys
 
+import numpy as np
 import pytest
 from harness import (
     DEBIAN,
@@ -39,6 +41,51 @@ def test_every_routine(vendor, n):
     assert outcome.report["gpu_problem"] == ""
 
 
+@pytest.mark.parametrize(
+    ("vendor", "n"),
+    [("cuda", 9), ("cuda", 300 if REAL_GPU else 70), ("hip", 150 if REAL_GPU else 12)],
+)
+def test_ranks_pivots_and_factors_are_the_cpus(tmp_path, vendor, n):
+    script = [sys.executable, CLIENTS / "parity.py", n]
+    run(*script, tmp_path / "cpu", preload=False)
+    routines = run(*script, tmp_path / "gpu", **VENDORS[vendor]).report["routines"]
+    with np.load(tmp_path / "cpu.npz") as theirs, np.load(tmp_path / "gpu.npz") as ours:
+        for name, expected in theirs.items():
+            tolerance = 100 * n * np.finfo(name[0]).eps * (expected.dtype.kind != "i")
+            size = np.nanmax(np.abs(expected), initial=0)
+            np.testing.assert_allclose(ours[name], expected, 0, tolerance * size, err_msg=name)
+    shared = "gels gelsd gelss gelsy geqp3 geqrt gemqrt sytrf sytrs sysv sycon gecon pocon trcon"
+    for letter in "sdcz":
+        own = (
+            "syevr syevx sygv sygvx"
+            if letter in "sd"
+            else "heevr heevx hegv hegvx hetrf hesv hecon"
+        )
+        for name in f"{shared} {own} {'geev geevx' * (vendor == 'cuda')}".split():
+            figures = routines[letter + name]
+            assert figures["gpu_calls"] > 0 == figures["cpu_calls"], (name, figures["cpu_reasons"])
+
+
+def test_one_matrix_gives_its_eigenvalues_in_one_order():
+    script = """
+import numpy as np, scipy.linalg as sl
+a = np.random.rand(40, 40)
+assert (sl.eig(a, left=True)[0] == sl.eig(a)[0]).all() and sl.eigvals(a + 1).any()"""
+    figures = python(script).report["routines"]["dgeev"]
+    assert figures["gpu_calls"] == 1
+    assert figures["cpu_reasons"] == {"unsuited to the GPU": 1, "same input as on the CPU": 1}
+
+
+def test_rs_models_have_rs_own_ranks_and_pivots(tmp_path):
+    if not shutil.which("Rscript"):
+        pytest.skip("needs R")
+    script = ["Rscript", CLIENTS / "models.R", 1000 if REAL_GPU else 80, tmp_path / "saved"]
+    run(*script, preload=False)
+    routines = run(*script).report["routines"]
+    for name in "dqrls", "dqrdc2", "dgeqp3", "dgecon", "dgeev", "dgesdd":
+        assert routines[name]["gpu_calls"] > 0 == routines[name]["cpu_calls"], name
+
+
 def test_hard_matrices_come_out_as_on_the_cpu():
     script = [sys.executable, CLIENTS / "hard_matrices.py"]
     outcome = run(*script)
@@ -55,9 +102,10 @@ def test_seeded_hard_cases(vendor):
     )
     outcome = run(sys.executable, CLIENTS / "hard_cases.py", *cases, **VENDORS[vendor])
     for name, figures in outcome.report["routines"].items():
-        assert name[1:] in ("getrf", "potrf") or figures["gpu_calls"] > 0 == figures["cpu_calls"], (
-            name
-        )
+        assert "failed its check" not in figures["cpu_reasons"] or "geev" in name, name
+        if name[1:] in ("syevd", "syevr", "heevd", "heevr", "gesdd", "gesvd", "geqrf", "geqp3"):
+            assert figures["gpu_calls"] > 0 == figures["cpu_calls"], name
+        assert figures["gpu_calls"] > 0 or (vendor, name[1:]) == ("hip", "geev"), name
 
 
 @pytest.mark.parametrize(("dtype", "routine"), [("f", "sgesdd"), ("F", "cgesdd")])
@@ -89,6 +137,7 @@ def test_octave():
     needs_debian_programs()
     outcome = run("octave-cli", "--no-init-file", CLIENTS / "solvers.m")
     names = ("getrf", "getrs", "getri", "potrf", "potrs", "syev", "gesvd")
+    names += ("gecon", "pocon", "gelsd", "geevx", "sygv", "geqp3")
     assert all(outcome.offloaded("d" + name) for name in names)
 
 

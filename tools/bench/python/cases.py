@@ -67,7 +67,57 @@ SCIPY: dict[str, Case] = {
     )
     for name in names.split()
 }
-CASES = NUMPY | SCIPY
+
+
+def tall(a: Any, ratio: float) -> Any:
+    """As many of a's entries as fill a matrix of that shape, but no more rows than a has."""
+    rows = len(a) if ratio < 100 else round(len(a) * ratio**0.5)
+    columns = max(1, min(round(rows / ratio), a.size // rows))
+    return a.ravel()[: rows * columns].reshape(columns, rows).T
+
+
+def least_squares(driver: str, shaped: Callable[[Any], Any]) -> Case:
+    def call(_: Any, a: Any, s: Any) -> Any:
+        x = shaped(a)
+        return scipy.linalg.lstsq(x, x[:, 0] + 1, check_finite=False, lapack_driver=driver)
+
+    return driver, call
+
+
+def lowest(a: Any, b: Any) -> Any:
+    return scipy.linalg.eigh(a, b, subset_by_index=(0, len(a) // 50), check_finite=False)
+
+
+def pivots(a: Any) -> Any:
+    return np.arange(1, len(a) + 1, dtype="i")
+
+
+# The routines behind everyday calls, some in several shapes.
+DRIVERS: dict[str, Case] = {
+    "gesdd-half-rank": wrapped("gesdd", lambda a, s: (np.tile(a[:, : len(a) // 2], 2),)),
+    "gelsd": least_squares("gelsd", lambda a: a.T),
+    "gelsd-tall": least_squares("gelsd", lambda a: tall(a, 4.8)),
+    "gelsd-thin": least_squares("gelsd", lambda a: tall(a, 200)),
+    "gelsd-wide": least_squares("gelsd", lambda a: tall(a, 4.8).T),
+    "gelsy": least_squares("gelsy", lambda a: tall(a, 2)),
+    "gels": wrapped("gels", lambda a, s: (tall(a.T, 2), a[:, :1], "N", 64 * len(a))),
+    "syevr-lowest": ("syevr", lambda xp, a, s: lowest(s.T, None)),
+    "sygvx-lowest": ("sygvx", lambda xp, a, s: lowest(a.T, s.T)),
+    "geev": wrapped("geev", lambda a, s: (a, 0, 1, 200 * len(a))),
+    "geev-values": wrapped("geev", lambda a, s: (a, 0, 0, 200 * len(a))),
+    "sytrf": wrapped("sytrf", lambda a, s: (a, 0, 64 * len(a))),
+    "sysv": wrapped("sysv", lambda a, s: (a, a[:, :1], 64 * len(a))),
+    "sytrs": wrapped("sytrs", lambda a, s: (s, pivots(a), a[:, :64])),
+    "gecon": wrapped("gecon", lambda a, s: (s / len(s), 1)),
+    "pocon": wrapped("pocon", lambda a, s: (s, 1)),
+    "trcon": wrapped("trcon", lambda a, s: (s,)),
+    "sycon": wrapped("sycon", lambda a, s: (s / len(s), pivots(a), 1)),
+    "geqp3": wrapped("geqp3", lambda a, s: (tall(a.T, 4 / 3), 64 * len(a))),
+    "geqp3-thin": wrapped("geqp3", lambda a, s: (tall(a.T, 200), 64 * len(a))),
+    "geqp3-wide": wrapped("geqp3", lambda a, s: (tall(a.T, 4.8).T, 64 * len(a))),
+    "geqrt": wrapped("geqrt", lambda a, s: (36, a)),
+}
+CASES = NUMPY | SCIPY | DRIVERS
 
 
 def matrices(n: int, letter: str) -> tuple[Any, Any]:

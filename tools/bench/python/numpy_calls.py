@@ -1,6 +1,6 @@
 """Times NumPy's and SciPy's calls on the CPU, under OffBLAS, and in CuPy with its copies.
 
-Usage: numpy_calls.py LIBRARY SIZE[,SIZE]... PRECISIONS numpy|scipy|CASE...
+Usage: numpy_calls.py LIBRARY SIZE[,SIZE]... PRECISIONS numpy|scipy|drivers|CASE...
 PRECISIONS are letters of sdcz. "Inside" is the time in the named routine, copies to and from the
 GPU included. > marks a CPU that was not timed, since it took longer for a smaller size.
 """
@@ -20,7 +20,7 @@ from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
-from cases import CASES, NUMPY, SCIPY, matrices, spelled
+from cases import CASES, DRIVERS, NUMPY, SCIPY, matrices, spelled
 
 MOST_TURNS = 8  # if OffBLAS seems slower, since a side varies by more than that
 TURN_SECONDS = 0.03  # the sides take turns, and each keeps its best median
@@ -120,7 +120,7 @@ def main(library: str, sizes: list[int], letters: str, cases: list[str]) -> None
     has_cupy = importlib.util.find_spec("cupy") and set(cases) & set(NUMPY)
     cupy = Side(library, "cupy") if has_cupy else None
     print(
-        f"{'case':15}{'n':>6}{'ours ms':>10}  on{'CPU ms':>10}  ratio{'CuPy ms':>10}  ratio", end=""
+        f"{'case':18}{'n':>6}{'ours ms':>10}  on{'CPU ms':>10}  ratio{'CuPy ms':>10}  ratio", end=""
     )
     print(f"{'inside':>10}{'CPU ms':>10}  ratio")
     before: dict[str, Timing] = {}
@@ -137,7 +137,7 @@ def main(library: str, sizes: list[int], letters: str, cases: list[str]) -> None
         compared = case in NUMPY and (case == "matmul" or n <= CPU_UP_TO) and n >= 1024
         peer = cupy.time(case, n, letter).seconds if cupy and compared else 0
         print(
-            f"{letter} {case:13}{n:6}{mine.seconds * 1e3:10.2f} {'GPU' if mine.on_gpu else 'CPU'}"
+            f"{letter} {case:16}{n:6}{mine.seconds * 1e3:10.2f} {'GPU' if mine.on_gpu else 'CPU'}"
             f"{cells(theirs.seconds, mine.seconds, mark)}{cells(peer, mine.seconds)}"
             f"{f'{mine.inside * 1e3:.2f}' if mine.inside else '':>10}"
             f"{cells(theirs.inside, mine.inside, mark)}".rstrip(),
@@ -146,7 +146,7 @@ def main(library: str, sizes: list[int], letters: str, cases: list[str]) -> None
 
 
 if __name__ == "__main__":
-    groups = {"numpy": list(NUMPY), "scipy": list(SCIPY)}
+    groups = {"numpy": list(NUMPY), "scipy": list(SCIPY), "drivers": list(DRIVERS)}
     chosen = [case for word in sys.argv[4:] for case in groups.get(word, [word])]
     if sys.argv[1:2] == ["--work"]:
         work(sys.argv[2])

@@ -1,6 +1,7 @@
 """Times whole programs, start-up included, without OffBLAS and with it.
 
 Usage: programs.py LIBRARY [NAME | COMMAND]...
+A name may also be pool:product|solve|eigh|svd:N:WORKERS:CALLS:fork|joblib.
 A short program runs several times, and its best time counts.
 """
 
@@ -13,6 +14,11 @@ import time
 from pathlib import Path
 
 PREAMBLE = "import numpy as np; random = np.random.default_rng(1)\n"
+MOLECULE = """
+from pyscf import gto
+ring = [(np.cos(i * np.pi / 3), np.sin(i * np.pi / 3), 0) for i in range(6)]
+mol = gto.Mole(atom=[(a, r * np.array(x)) for a, r in (("C", 1.39), ("H", 2.48)) for x in ring], verbose=0)
+"""
 PROGRAMS = {
     "pca": """
 from sklearn.decomposition import PCA
@@ -38,8 +44,32 @@ for _ in range(3):
 a = random.random((12, 12))
 for _ in range(100000):
     np.linalg.solve(a @ a, a)""",
+    "kmeans": """
+from sklearn.cluster import KMeans
+KMeans(256, init="random", n_init=1, max_iter=50, random_state=0).fit(random.random((100000, 512)))""",
+    "neighbours": """
+from sklearn.neighbors import NearestNeighbors
+x = random.random((50000, 512))
+NearestNeighbors().fit(x).kneighbors(x)""",
+    "pyscf-scf": MOLECULE + "mol.build(basis='cc-pvtz').RHF().density_fit().run()",
+    "pyscf-ccsd": MOLECULE
+    + "mol.build(basis='cc-pvdz').RHF().density_fit().run().CCSD().run(max_cycle=2)",
     "nothing": "",
 }
+POOL = """
+import os
+kind, n, workers, calls, start = "%s".split(":")
+os.environ["OPENBLAS_NUM_THREADS"] = str(max(1, len(os.sched_getaffinity(0)) // int(workers)))
+import multiprocessing, joblib, numpy as np
+def work(seed):
+    a = np.random.default_rng(seed).random((int(n), int(n)))
+    for _ in range(int(calls)):
+        a[0, 0] += 1
+        a @ a.T.copy() if kind == "product" else np.linalg.solve(a, a) if kind == "solve" else getattr(np.linalg, kind)(a)
+if start == "fork":
+    multiprocessing.get_context("fork").Pool(int(workers)).map(work, range(int(workers)), 1)
+else:
+    joblib.Parallel(int(workers))(map(joblib.delayed(work), range(int(workers))))"""
 
 
 def measure(command: list[str], settings: dict[str, str]) -> tuple[float, float]:
@@ -53,11 +83,13 @@ def measure(command: list[str], settings: dict[str, str]) -> tuple[float, float]
 
 
 def command_for(name: str) -> list[str]:
+    if name.startswith("pool:"):
+        return [sys.executable, "-c", POOL % name.removeprefix("pool:")]
     return [sys.executable, "-c", PREAMBLE + PROGRAMS[name]] if name in PROGRAMS else name.split()
 
 
 def main(library: str, *names: str) -> None:
-    print(f"{'program':18}{'CPU s':>8}{'ours s':>8}{'ratio':>7}{'more MiB':>9}  in BLAS: GPU, CPU")
+    print(f"{'program':30}{'CPU s':>8}{'ours s':>8}{'ratio':>7}{'more MiB':>9}  in BLAS: GPU, CPU")
     for name in names or PROGRAMS:
         command, preload = command_for(name), {"LD_PRELOAD": os.path.abspath(library)}
         with tempfile.NamedTemporaryFile("r") as file:
@@ -70,7 +102,7 @@ def main(library: str, *names: str) -> None:
             figures = json.loads(file.read() or "{}")
         (cpu, memory), (ours, our_memory) = map(min, sides)
         print(
-            f"{Path(name).name:18}{cpu:8.4f}{ours:8.4f}{cpu / ours:7.2f}"
+            f"{Path(name).name:30}{cpu:8.4f}{ours:8.4f}{cpu / ours:7.2f}"
             f"{our_memory - memory:9.1f}  "
             f"{figures.get('gpu_seconds', 0):.2f}, {figures.get('cpu_seconds', 0):.2f}",
             flush=True,
