@@ -12,6 +12,7 @@ const tuning_table tuning = {
     .tile_min = KIB(512),
     .tile_max = MIB(32),
     .tile_enough = MIB(1),
+    .crowded_tile = MIB(4),
     .solve_min = 256,
     .solve_max = 1024,
     .solve_width = 2560,

@@ -11,6 +11,7 @@ typedef struct {
   int64_t builtin_parts, builtin_tallness; /* for the built-in kernels, which need larger tiles */
   int64_t tile_min, tile_max;              /* bounds on an output tile */
   int64_t tile_enough;                     /* the lower bound, in all but the smallest calls */
+  int64_t crowded_tile;                    /* the lower bound among many callers */
   /* In elements: the order of a solve's tiles, and their width. They are wide because the many
    * launches of a substitution cost the same at any width. */
   int64_t solve_min, solve_max, solve_width;

@@ -190,7 +190,7 @@ bool channel_begin(channel *c) {
   c->status = GPU_OK;
   c->progress.since = c->progress.napped = 0;
   c->mailbox->client_core = sched_getcpu();
-  c->mailbox->may_spin = c->may_spin;
+  c->mailbox->may_spin = !c->is_crowded;
   const bool was_reclaimed = atomic_exchange(&c->mailbox->lease, LEASE_BUSY) == LEASE_RECLAIMED;
   if (!wake_server(c))
     return false;
@@ -207,7 +207,7 @@ static int64_t spin_limit(const channel *c) {
   const int core = sched_getcpu(), servers_core = m->server_core;
   if (m->client_core != core)
     m->client_core = core;
-  if (!c->may_spin)
+  if (c->is_crowded)
     return SPIN_CROWDED;
   affinity_reserve(AFFINITY_SERVER, servers_core);
   return core == servers_core && !m->server_sleeps ? 0

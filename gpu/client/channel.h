@@ -34,7 +34,7 @@ typedef struct {
   /* For one call: */
   int64_t most_pinned;
   int64_t patience; /* nanoseconds for which the server may show no progress */
-  bool may_spin;
+  bool is_crowded;  /* whether other calls have lately been on the device */
   struct {
     int64_t events, consumed, since, napped;
   } progress;

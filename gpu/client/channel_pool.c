@@ -194,7 +194,7 @@ static void try_channel(lease_request *r, channel *c) {
   if (is_dropped(device_of(c)) || (call->may_decline && rivals && backlog > call->most_backlog) ||
       !lock_try(&c->lock))
     return;
-  c->may_spin = !is_crowded(d->board);
+  c->is_crowded = is_crowded(d->board);
   c->patience = (int64_t)(least_patience * 1e9);
   if (!channel_begin(c)) {
     call->status = open_channel(c);

@@ -22,9 +22,10 @@ INLINE group row_group(const kernel_matrix *a, int block, int lanes) {
 }
 
 /* Adds this lane's share of a(i, first:end) x(first:end, column) to sums[0] and sums[1], and that
- * of the squares of x to sums[2]. */
+ * of the squares of x to sums[2]. A product that runs against the last one finds the part that was
+ * read last still in the cache. */
 INLINE void add_dot(real sums[3], const kernel_matrix *a, const kernel_matrix *x, int member, int i,
-                    int column, int first, int end, int reads_a, group g) {
+                    int column, int first, int end, int reads_a, int is_backwards, group g) {
   const element *row = (const element *)a->data + index_of(a, member, i, 0);
   const element *vector = (const element *)x->data + index_of(x, member, 0, column);
   const element nothing = element_of(zero());
@@ -34,9 +35,9 @@ INLINE void add_dot(real sums[3], const kernel_matrix *a, const kernel_matrix *x
     element from_a[AHEAD], from_x[AHEAD];
     UNROLL
     for (int u = 0; u < AHEAD; u++) {
-      const int l = l0 + u * g.lanes;
-      from_a[u] = l < end && reads_a ? row[l * a->column_step] : nothing;
-      from_x[u] = l < end ? vector[l * x->row_step] : nothing;
+      const int ahead = l0 + u * g.lanes, l = is_backwards ? end - 1 - (ahead - first) : ahead;
+      from_a[u] = ahead < end && reads_a ? row[l * a->column_step] : nothing;
+      from_x[u] = ahead < end ? vector[l * x->row_step] : nothing;
     }
     UNROLL
     for (int u = 0; u < AHEAD; u++) {
@@ -59,7 +60,7 @@ KERNEL(gemv)(const kernel_arguments p) {
   real sums[3] = {0, 0, 0};
   if (exists)
     add_dot(sums, &p.a, &p.b, member, i, column, !is_full && p.a.upper ? i + gap : 0,
-            !is_full && !p.a.upper ? i + 1 - gap : p.a.cols, 1, g);
+            !is_full && !p.a.upper ? i + 1 - gap : p.a.cols, 1, 0, g);
   group_combine(g, BY_SUM, sums, PARTS);
   if (!exists || g.lane)
     return;
@@ -105,7 +106,7 @@ KERNEL(reflect)(const kernel_arguments p) {
   const int i = g.item, exists = in_panel ? i < p.b.rows - 1 : i > 0 && i < p.a.rows;
   const number alpha = get(&p.c, member, 0, 0), head = exists ? get(&source, member, i, 0) : zero();
   real sums[3] = {0, 0, 0};
-  add_dot(sums, &source, &p.c, member, i, 0, 1, p.c.rows, exists, g);
+  add_dot(sums, &source, &p.c, member, i, 0, 1, p.c.rows, exists, p.c.rows % 2, g);
   group_combine(g, BY_SUM, sums, 3);
 
   const reflector h = reflector_for(alpha, sums[2]);

@@ -9,10 +9,12 @@ static view lower_factor(view stored) {
   return stored.upper ? adjoint(stored) : stored;
 }
 
-view cholesky(lapack_job *j, view a) {
+view cholesky(lapack_job *j, view a, const view *beside, view *uploaded) {
   const measure norm = require_moderate(j, a);
   const view x = probe(j, a.rows), before = product(j, a, x), l = lower_factor(a);
   const view info = vendor_factor(j, FACTOR_POTRF, a, a, a);
+  if (!view_is_empty(beside))
+    *uploaded = full_input(j, beside);
   job_require(j, (condition){reduce(j, REDUCE_MAX, info), MEASURE_ZERO, 0, MEASURE_ONE, MEASURE_ONE,
                              GPU_SINGULAR});
   require_regular(j, a, sqrt(pivot_noise(j)));
@@ -22,8 +24,7 @@ view cholesky(lapack_job *j, view a) {
 }
 
 /* x = L^-H L^-1 b */
-static void solve(lapack_job *j, const lapack_op *op, view l) {
-  const view b = full_input(j, &op->in.b);
+static void solve(lapack_job *j, const lapack_op *op, view l, view b) {
   require_moderate(j, b);
   solve_left(j, l, b);
   solve_left(j, adjoint(l), b);
@@ -31,16 +32,17 @@ static void solve(lapack_job *j, const lapack_op *op, view l) {
 }
 
 static void factor_and_solve(lapack_job *j, const lapack_op *op) {
-  view a = shaped_input(j, &op->in.a);
-  const view l = cholesky(j, a);
+  view a = shaped_input(j, &op->in.a), b = {0};
+  const view l = cholesky(j, a, &op->in.b, &b);
   a.shape = SHAPE_TRIANGULAR;
   job_output(j, &op->out.a, a);
   if (!view_is_empty(&op->in.b))
-    solve(j, op, l);
+    solve(j, op, l, b);
 }
 
 static void potrs(lapack_job *j, const lapack_op *op) {
-  solve(j, op, lower_factor(given_triangle(j, op)));
+  const view l = lower_factor(given_triangle(j, op));
+  solve(j, op, l, full_input(j, &op->in.b));
 }
 
 /* A^-1 = U^-1 U^-H, or L^-H L^-1 */

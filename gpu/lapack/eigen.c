@@ -104,9 +104,9 @@ static void syev(lapack_job *j, const lapack_op *op) {
 /* With B = L L^H, the pencil becomes C = L^-1 A L^-H for itype 1, and otherwise L^H A L. An
  * eigenvector y of C gives x = L^-H y, or L y for itype 3. */
 static void sygv(lapack_job *j, const lapack_op *op) {
-  view c = full_input(j, &op->in.a), b = shaped_input(j, &op->in.b);
+  view b = shaped_input(j, &op->in.b), c = {0};
+  const view l = cholesky(j, b, &op->in.a, &c), full_l = op->itype == 1 ? l : clone(j, l);
   require_moderate(j, c);
-  const view l = cholesky(j, b), full_l = op->itype == 1 ? l : clone(j, l);
   b.shape = SHAPE_TRIANGULAR;
   job_output(j, &op->out.b, b);
   if (op->itype == 1) {

@@ -55,12 +55,17 @@ view job_host_matrix(lapack_job *j, element_type type, int64_t rows, int64_t col
 }
 
 /* Memory that has been freed may still be in use by work on the compute stream. */
-static view upload(lapack_job *j, const view *host, operand_access access) {
+void job_admit_uploads(lapack_job *j) {
   channel *c = j->channel;
-  int64_t uploaded;
   if (j->has_freed)
     channel_await(c, STREAM_UP, STREAM_COMPUTE, channel_record(c, STREAM_COMPUTE));
   j->has_freed = false;
+}
+
+static view upload(lapack_job *j, const view *host, operand_access access) {
+  channel *c = j->channel;
+  int64_t uploaded;
+  job_admit_uploads(j);
   const view v = acquire(j, host, access, &uploaded);
   while (job_is_ok(j) && c->recorded[STREAM_UP] < uploaded)
     advance(j);

@@ -62,6 +62,8 @@ void job_free(lapack_job *j, view v);
 
 /* Uploads one of the op's inputs as it is, with its shape and its transposition. */
 view job_input(lapack_job *j, const view *host);
+/* Lets the next uploads run beside all that is queued from now on, until a matrix is freed. */
+void job_admit_uploads(lapack_job *j);
 /* Names the matrix that one of the op's outputs is to receive, unless that is empty. The two may
  * differ in type, and the matrix must not be changed or freed afterwards. */
 void job_output(lapack_job *j, const view *host, view result);

@@ -224,6 +224,7 @@ bool vendor_has(lapack_job *j, factorisation routine) {
 view vendor_factor(lapack_job *j, factorisation routine, view a, view tau, view vectors) {
   const view integers =
       job_matrix_of(j, TYPE_INT32, 1 + (routine == FACTOR_GETRF ? min64(a.rows, a.cols) : 0), 1);
+  job_admit_uploads(j);
   channel_next(j->channel, COMMAND_FACTOR, STREAM_COMPUTE)->factor =
       (factor_command){routine, a.type, j->batch, a, tau, integers, vectors};
   channel_post(j->channel);

@@ -22,8 +22,9 @@ static inline double householder_flops(double longer, double shorter) {
 /* Uploads an op's first matrix, which is a triangle that must not be singular. */
 view given_triangle(lapack_job *j, const lapack_op *op);
 
-/* Factors a Hermitian matrix in place, checked, and returns L, where A = L L^H. */
-view cholesky(lapack_job *j, view a);
+/* Factors a Hermitian matrix in place, checked, and returns L, where A = L L^H. Meanwhile it
+ * uploads the input `beside`, unless that is empty. */
+view cholesky(lapack_job *j, view a, const view *beside, view *uploaded);
 
 /* How to factor A P = Q R, and what else comes of it. */
 typedef struct {

@@ -30,19 +30,21 @@ static bool is_a_times_a(const blas_op *o) {
 }
 
 /* The elements in an output tile. */
-static int64_t tile_area(const blas_op *o, int64_t largest, bool builtin_tiles) {
+static int64_t tile_area(const blas_op *o, int64_t largest, tiling style) {
   const int64_t bytes = (int64_t)fmin(op_bytes_read(o) + op_bytes_written(o), 1e18);
+  if (style == TILES_FEWEST)
+    return min64(max64(bytes / tuning.parts, tuning.crowded_tile), largest) / o->c.size;
   if (is_a_times_a(o))
     return clamp64(bytes / tuning.squaring_parts, tuning.squaring_min, largest) / o->c.size;
-  const int64_t parts = op_shaped_factor(o) ? tuning.shaped_parts
-                        : builtin_tiles     ? tuning.builtin_parts
-                                            : tuning.parts;
+  const int64_t parts = op_shaped_factor(o)      ? tuning.shaped_parts
+                        : style == TILES_BUILTIN ? tuning.builtin_parts
+                                                 : tuning.parts;
   const int64_t least = clamp64(bytes / tuning.shaped_parts, tuning.tile_min, tuning.tile_enough);
   return max64(min64(bytes / parts, largest), least) / o->c.size;
 }
 
 /* The m and n of an output tile. */
-static blocks outline(const blas_op *o, int64_t area, bool builtin_tiles) {
+static blocks outline(const blas_op *o, int64_t area, tiling style) {
   const int64_t m = op_m(o), n = op_n(o), k = op_k(o);
   const bool square_c = o->c.shape != SHAPE_FULL || has_same_operand(o);
   const bool square_m = o->a.shape != SHAPE_FULL || square_c,
@@ -56,18 +58,18 @@ static blocks outline(const blas_op *o, int64_t area, bool builtin_tiles) {
     return (blocks){.m = square_m ? order : even_block(m, width),
                     .n = square_n ? order : even_block(n, width)};
   }
-  const int64_t tallness = square_m || square_n ? 1
-                           : builtin_tiles      ? tuning.builtin_tallness
-                                                : tuning.tile_tallness;
+  const int64_t tallness = square_m || square_n     ? 1
+                           : style == TILES_BUILTIN ? tuning.builtin_tallness
+                                                    : tuning.tile_tallness;
   const int64_t edge = (int64_t)sqrt((double)(area * tallness));
   /* A side that is shorter than the edge leaves its share of the area to the other. */
   const int64_t rows = even_block(m, square_m ? edge : max64(edge, area / n));
   return (blocks){.m = rows, .n = even_block(n, square_n ? edge : max64(1, area / rows))};
 }
 
-static blocks preferred_blocks(const blas_op *o, int64_t largest, bool builtin_tiles) {
-  const int64_t m = op_m(o), n = op_n(o), k = op_k(o), area = tile_area(o, largest, builtin_tiles);
-  blocks b = outline(o, area, builtin_tiles);
+static blocks preferred_blocks(const blas_op *o, int64_t largest, tiling style) {
+  const int64_t m = op_m(o), n = op_n(o), k = op_k(o), area = tile_area(o, largest, style);
+  blocks b = outline(o, area, style);
   while (b.m * b.n * o->c.size > largest) {
     int64_t *longer = b.m > b.n ? &b.m : &b.n;
     *longer -= 128;
@@ -151,11 +153,10 @@ static double fit_pools(plan *p, int64_t budget) {
 
 /* Smaller tiles pack a tight budget better, so they are taken while they save much traffic. Below
  * the size that keeps a GPU busy, they are taken only until something fits. */
-bool plan_for_device(plan *p, const blas_op *o, int64_t budget, int64_t largest,
-                     bool builtin_tiles) {
+bool plan_for_device(plan *p, const blas_op *o, int64_t budget, int64_t largest, tiling style) {
   assert(!op_is_trivial(o));
   double least = INFINITY;
-  for (blocks b = preferred_blocks(o, largest, builtin_tiles);;) {
+  for (blocks b = preferred_blocks(o, largest, style);;) {
     plan candidate = plan_with_blocks(o, b);
     const double traffic = fit_pools(&candidate, budget);
     if (traffic < 0.9 * least) {

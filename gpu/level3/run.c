@@ -21,11 +21,12 @@ typedef struct {
 static bool make_room(device_memory *m, const blas_op *o, int64_t budget, int64_t largest,
                       plan *p) {
   channel *c = m->channel;
-  if (plan_for_device(p, o, budget, largest, !c->has_blas) &&
+  const tiling style = c->is_crowded ? TILES_FEWEST : c->has_blas ? TILES_VENDOR : TILES_BUILTIN;
+  if (plan_for_device(p, o, budget, largest, style) &&
       plan_device_bytes(p) <= heap_largest_hole(&m->heap))
     return true;
   budget = min64(budget, channel_budget(c));
-  while (channel_is_ok(c) && plan_for_device(p, o, budget, largest, !c->has_blas)) {
+  while (channel_is_ok(c) && plan_for_device(p, o, budget, largest, style)) {
     if (memory_reserve(m, plan_device_bytes(p)))
       return true;
     budget = plan_device_bytes(p) / 2;

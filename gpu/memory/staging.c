@@ -34,7 +34,9 @@ void staging_begin(staging *s, channel *c, double bytes_in, double bytes_out, in
       TILES_IN_RING * round_up(pack_bound(staging_largest_tile(most_pinned)), RING_ALIGNMENT);
   const int64_t chunk = (int64_t)fmin(bytes_in / (double)tuning.chunks, (double)tuning.chunk_max);
   s->channel = c;
-  s->chunk_bytes = round_up(min64(max64(chunk, tuning.chunk_min), most_up / 4), RING_ALIGNMENT);
+  s->chunk_bytes = round_up(c->is_crowded ? min64(tuning.chunk_max, most_up / 2)
+                                          : min64(max64(chunk, tuning.chunk_min), most_up / 4),
+                            RING_ALIGNMENT);
   s->asked = s->cut = s->cut_bytes = s->chunks_asked = s->link_bytes = 0;
 
   const int64_t tile =

@@ -71,7 +71,7 @@ def indefinite(dtype):
     for prefix, lower in itertools.product(("sy", "he") if dtype in "FD" else ("sy",), (0, 1)):
         g, b = matrix(dtype, n, n) / n, matrix(dtype, n, 3)
         mates = random.permutation(n)[: n // 3 * 2].reshape(2, -1)
-        g[*mates] += 1
+        g[tuple(mates)] += 1
         g[np.diag_indices(n)] += ~np.isin(np.arange(n), mates)
         a = g + (g.T if prefix == "sy" else g.conj().T)
         stored = np.where(np.tri(n, dtype=bool) if lower else np.tri(n, dtype=bool).T, a, np.nan)
@@ -148,7 +148,7 @@ def nonsymmetric(dtype):
     for x in a, reducible, (reducible * scales / scales[:, None]).astype(dtype):
         (w, v), alone = sl.eig(x), sl.eigvals(x)
         order = np.argsort(w.real + w.imag)
-        assert np.allclose(w, alone, atol=1e-4 * n)
+        yield "geev alone", [np.sort(alone.real + alone.imag)]
         yield (
             "geev",
             [w[order], np.abs(v[:, order]), np.abs(v[np.abs(v).argmax(0), np.arange(n)].imag) + 1],

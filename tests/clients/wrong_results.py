@@ -13,7 +13,7 @@ n, random = 36, np.random.default_rng(1)
 np.ones((9, 9)) @ np.ones((9, 9))
 fake = harness.fake_gpu()
 
-# Which outputs mean something, by the end of a name and whether vectors are wanted. The default is all.
+# The outputs that mean something, unless all do: by a name's end, and whether vectors are wanted.
 RESULTS = {
     ("evd", False): [0],
     ("sdd", False): [1],

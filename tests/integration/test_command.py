@@ -233,7 +233,8 @@ def test_every_standard_name_is_exported():
         (
             "julia/bin/julia",
             "solvers.jl",
-            "dgemm dsyrk zherk dgetrf dgetrs dpotrf dgetri dsyevr dgesdd dgeqp3 dgeqrt dgemqrt dgeevx dsytrf dsytrs",
+            "dgemm dsyrk zherk dgetrf dgetrs dpotrf dgetri dsyevr dgesdd "
+            "dgeqp3 dgeqrt dgemqrt dgeevx dsytrf dsytrs",
         ),
         ("mkl/bin/python", "products.py", "dgemm zsyrk strsm"),
         ("mkl/bin/python", "hard_matrices.py", "dgesdd dsyevd dgesv"),

@@ -22,15 +22,15 @@ int main(void) {
                   largest = MIB(1) << between(0, 5);
     blas_op o = product_of(m, random_size(), turn % 3 ? m : random_size());
     o.a.shape = (shape[]){SHAPE_FULL, SHAPE_SYMMETRIC, SHAPE_TRIANGULAR}[turn % 3];
-    CHECK(plan_for_device(&p, &o, budget, largest, turn % 2));
+    CHECK(plan_for_device(&p, &o, budget, largest, turn / 3 % 3));
     CHECK(plan_device_bytes(&p) <= budget);
     check_tiles_fit(&p, largest);
   }
 
   /* With room to spare, every input tile has a slot, so none is uploaded twice. */
   const blas_op square = product_of(4000, 4000, 4000);
-  CHECK(plan_for_device(&p, &square, GIB(8), MIB(32), false));
+  CHECK(plan_for_device(&p, &square, GIB(8), MIB(32), TILES_VENDOR));
   CHECK(p.tiles_m * p.tiles_n > 16 && p.pools[p.pool_of[ROLE_A]].slots >= p.tiles_m * p.tiles_k);
   CHECK(p.pools[p.pool_of[ROLE_B]].slots >= p.tiles_n * p.tiles_k);
-  CHECK(!plan_for_device(&p, &square, 100, MIB(32), false));
+  CHECK(!plan_for_device(&p, &square, 100, MIB(32), TILES_VENDOR));
 }

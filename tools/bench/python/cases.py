@@ -43,8 +43,8 @@ def spelled(name: str, dtype: np.dtype[Any]) -> str:
 
 
 def scalars(a: Any) -> Any:
-    """Those that make reflectors of the columns below the diagonal, nearly."""
-    return np.full(len(a), 12 / len(a), a.dtype)
+    """Those that make reflectors of the columns below the diagonal."""
+    return np.array([2 / (1 + (np.abs(a[i + 1 :, i]) ** 2).sum()) for i in range(len(a))], a.dtype)
 
 
 # The positive definite matrix also stands in for a factor, since its triangles are as regular.
@@ -107,7 +107,7 @@ DRIVERS: dict[str, Case] = {
     "geev-values": wrapped("geev", lambda a, s: (a, 0, 0, 200 * len(a))),
     "sytrf": wrapped("sytrf", lambda a, s: (a, 0, 64 * len(a))),
     "sysv": wrapped("sysv", lambda a, s: (a, a[:, :1], 64 * len(a))),
-    "sytrs": wrapped("sytrs", lambda a, s: (s, pivots(a), a[:, :64])),
+    "sytrs": wrapped("sytrs", lambda a, s: (s / len(s), pivots(a), a[:, :64])),
     "gecon": wrapped("gecon", lambda a, s: (s / len(s), 1)),
     "pocon": wrapped("pocon", lambda a, s: (s, 1)),
     "trcon": wrapped("trcon", lambda a, s: (s,)),

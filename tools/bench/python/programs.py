@@ -17,7 +17,8 @@ PREAMBLE = "import numpy as np; random = np.random.default_rng(1)\n"
 MOLECULE = """
 from pyscf import gto
 ring = [(np.cos(i * np.pi / 3), np.sin(i * np.pi / 3), 0) for i in range(6)]
-mol = gto.Mole(atom=[(a, r * np.array(x)) for a, r in (("C", 1.39), ("H", 2.48)) for x in ring], verbose=0)
+atoms = [(a, r * np.array(x)) for a, r in (("C", 1.39), ("H", 2.48)) for x in ring]
+mol = gto.Mole(atom=atoms, verbose=0)
 """
 PROGRAMS = {
     "pca": """
@@ -46,7 +47,8 @@ for _ in range(100000):
     np.linalg.solve(a @ a, a)""",
     "kmeans": """
 from sklearn.cluster import KMeans
-KMeans(256, init="random", n_init=1, max_iter=50, random_state=0).fit(random.random((100000, 512)))""",
+x = random.random((100000, 512))
+KMeans(256, init="random", n_init=1, max_iter=50, random_state=0).fit(x)""",
     "neighbours": """
 from sklearn.neighbors import NearestNeighbors
 x = random.random((50000, 512))
@@ -62,10 +64,11 @@ kind, n, workers, calls, start = "%s".split(":")
 os.environ["OPENBLAS_NUM_THREADS"] = str(max(1, len(os.sched_getaffinity(0)) // int(workers)))
 import multiprocessing, joblib, numpy as np
 def work(seed):
-    a = np.random.default_rng(seed).random((int(n), int(n)))
+    a, b = np.random.default_rng(seed).random((2, int(n), int(n)))
     for _ in range(int(calls)):
         a[0, 0] += 1
-        a @ a.T.copy() if kind == "product" else np.linalg.solve(a, a) if kind == "solve" else getattr(np.linalg, kind)(a)
+        two = {"product": np.matmul, "solve": np.linalg.solve}.get(kind)
+        two(a, b) if two else getattr(np.linalg, kind)(a)
 if start == "fork":
     multiprocessing.get_context("fork").Pool(int(workers)).map(work, range(int(workers)), 1)
 else:
