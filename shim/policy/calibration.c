@@ -29,6 +29,13 @@ static entry entries[ENTRIES]; /* appended to, and never changed once counted */
 static _Atomic int entry_count;
 static lock calibrating;
 
+/* A round trip to the GPU that takes this many seconds has waited for a core, or for another job.
+ * Measuring is then put off, for ever longer, and in the end done for this process alone. */
+static const double disturbed_latency = 1e-3, first_delay = 0.1;
+enum { MOST_DELAYS = 7 };
+static int delays;
+static double delayed_until;
+
 static void in_child(void) { lock_after_fork(&calibrating); }
 
 __attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, in_child); }
@@ -132,7 +139,7 @@ static uint64_t trial_key(uint64_t side, int threads, const blas_op *trial) {
 
 /* What was measured beside other calls says little of the machine, so no later run gets it. */
 static double keep(uint64_t key, double value) {
-  if (value && gpu_is_crowded())
+  if (value && (gpu_is_crowded() || delays == MOST_DELAYS))
     store_keep_privately(key, value);
   else if (value)
     return store_offer(key, value);
@@ -189,10 +196,22 @@ gpu_status calibration_measure_cpu(const subject *s, cpu_depth depth) {
   return measure_cpu(s, &e.cpu) ? append(&e) : GPU_NO_MEMORY;
 }
 
+static blas_op latency_trial(precision letter) { return microbench_gemm(letter, 32, 32, 32, 0); }
+
+static bool is_put_off(const subject *s) {
+  if (delays == MOST_DELAYS || clock_seconds() < delayed_until)
+    return delays < MOST_DELAYS;
+  if (microbench_run(s->provider, false, latency_trial(s->precision), s->threads) <
+      disturbed_latency)
+    return false;
+  delayed_until = clock_seconds() + ldexp(first_delay, delays++);
+  return true;
+}
+
 /* Reads what the store has of a GPU, and with `measures` finds the rest. */
 static gpu_profile find_gpu(const subject *s, uint64_t gpu, bool measures) {
   const blas_op trials[] = {
-      microbench_gemm(s->precision, 32, 32, 32, 0),
+      latency_trial(s->precision),
       streaming_trial(s->precision, s->threads > 2 ? 16000000 : 8000000, false)};
   double seconds[2], peaks[3];
   gpu_peaks measured = {0};
@@ -258,6 +277,8 @@ gpu_status calibration_measure_gpu(const subject *s, bool may_decline) {
   if (e.gpu_is_current || started != GPU_OK)
     return started;
   measurement m = {s, may_decline, {.folder = -1}, find_gpu(s, gpu_key(), false)};
+  if (!m.profile.rate && may_decline && is_put_off(s))
+    return GPU_BUSY;
   if (!m.profile.rate)
     guard_run(measure_in_turn, end_turn, &m);
   if (!m.profile.rate)

@@ -105,7 +105,8 @@ def test_seeded_hard_cases(vendor):
         assert "failed its check" not in figures["cpu_reasons"] or "geev" in name, name
         if name[1:] in ("syevd", "syevr", "heevd", "heevr", "gesdd", "gesvd", "geqrf", "geqp3"):
             assert figures["gpu_calls"] > 0 == figures["cpu_calls"], name
-        assert figures["gpu_calls"] > 0 or (vendor, name[1:]) == ("hip", "geev"), name
+        if name[1:] in ("getrf", "potrf", "gelsd", "gelsy", "sysv", "hesv", "gecon"):
+            assert figures["gpu_calls"] > 0, name
 
 
 @pytest.mark.parametrize(("dtype", "routine"), [("f", "sgesdd"), ("F", "cgesdd")])

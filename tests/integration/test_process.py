@@ -50,9 +50,9 @@ def test_64_threads_left_to_choose(life):
 
 
 @fake_only
-def test_threads_that_call_at_once_do_not_wait_for_start_up():
+def test_threads_that_call_at_once_do_not_wait_for_start_up(tmp_path):
     script = f"""
-import ctypes, threading
+import ctypes, sys, threading
 blas, library, n = ctypes.CDLL('{NETLIB}'), ctypes.CDLL(None), 300
 def multiply():
     a = (ctypes.c_double * n**2)(*[1] * n**2)
@@ -61,9 +61,11 @@ def multiply():
         blas.cblas_dgemm(102, 111, 111, n, n, n, one, a, n, a, n, zero, c, n)
         if c[5] != n or library.offblas_gpu_calls():
             return print(c[5] == n, end='')
-for _ in range(8):
+for _ in range(int(sys.argv[1])):
     threading.Thread(target=multiply).start()"""
-    outcome = python(script, mode=None, FAKE_GPU_START_MS=2000)
+    # The fake computes on the CPU, so it is measured before the threads take that.
+    python(script, 1, mode=None, XDG_CACHE_HOME=tmp_path)
+    outcome = python(script, 8, mode=None, XDG_CACHE_HOME=tmp_path, FAKE_GPU_START_MS=2000)
     assert outcome.stdout == "True" * 8
     assert outcome.report["cpu_reasons"]["GPU busy"] > 16
 
