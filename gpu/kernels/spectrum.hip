@@ -352,6 +352,9 @@ INLINE double double_at(long long key) {
 KERNEL(bisect)(const kernel_arguments p) {
   const group g = group_of(BLOCK % p.blocks, p.lanes, 0);
   const int member = MEMBER;
+  const int length = g.item < p.c.rows ? least(p.a.rows, p.b.rows) : 0;
+  const double *diagonal = (const double *)element_at(&p.a, member, 0, 0);
+  const double *beside = (const double *)element_at(&p.b, member, 0, 0);
   const long long bound = (1023LL + 40) << 52;
   long long low = -bound; /* the eigenvalue is above this key, by at most `width` */
   for (unsigned long long width = 2 * (unsigned long long)bound; width > 1;) {
@@ -360,11 +363,12 @@ KERNEL(bisect)(const kernel_arguments p) {
         double_at((long long)((unsigned long long)low + width * (unsigned)(g.lane + 1)));
     double pivot = 1, coupling = 0;
     int count = 0;
-    for (int i = 0; g.item < p.c.rows && i < p.a.rows; i++) {
-      pivot = get(&p.a, member, i, 0).re - x - coupling / pivot * coupling;
+    for (int i = 0; i < length; i++) {
+      const double next = beside[i * p.b.row_step];
+      pivot = diagonal[i * p.a.row_step] - x - coupling / pivot * coupling;
       pivot = magnitude(pivot) < 0x1p-1000 ? -0x1p-1000 : pivot;
       count += pivot < 0;
-      coupling = get(&p.b, member, i, 0).re;
+      coupling = next;
     }
     const int passed = as_index(group_value(g, BY_SUM, count - g.item <= p.m));
     low = (long long)((unsigned long long)low + width * (unsigned)passed);

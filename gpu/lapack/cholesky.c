@@ -26,6 +26,7 @@ view cholesky(lapack_job *j, view a, const view *beside, view *uploaded) {
 /* x = L^-H L^-1 b */
 static void solve(lapack_job *j, const lapack_op *op, view l, view b) {
   require_moderate(j, b);
+  settle_before_solving(j, b);
   solve_left(j, l, b);
   solve_left(j, adjoint(l), b);
   job_output(j, &op->out.b, b);

@@ -145,9 +145,8 @@ void job_output(lapack_job *j, const view *host, view result) {
     j->outputs[j->output_count++] = as_stored(j, host, result);
 }
 
-static void download(lapack_job *j, operand *operands, int count) {
+static void download(lapack_job *j, operand *operands, int count, int64_t computed) {
   staging *s = &j->memory->staging;
-  const int64_t computed = channel_record(j->channel, STREAM_COMPUTE);
   for (operand *o = operands; o < operands + count; o++)
     while (job_is_ok(j) && !operand_commit(j->memory, o, false, STREAM_COMPUTE, computed))
       advance(j);
@@ -159,7 +158,7 @@ static void download(lapack_job *j, operand *operands, int count) {
 view job_read(lapack_job *j, view v, element_type type) {
   view host = job_host_matrix(j, type, view_height(&v), view_width(&v));
   operand o = as_stored(j, &host, v);
-  download(j, &o, 1);
+  download(j, &o, 1, channel_record(j->channel, STREAM_COMPUTE));
   if (o.address != v.data)
     job_free(j, (view){.data = o.address});
   host.data = job_is_ok(j) ? host.data : NULL;
@@ -192,12 +191,28 @@ static void judge(lapack_job *j) {
     }
 }
 
-static void commit(lapack_job *j) {
-  for (backup *b = j->backups; job_is_ok(j) && b < j->backups + j->backup_count; b++)
-    pool_finish(&b->job);
+void job_settle(lapack_job *j) {
+  judge(j);
+  j->settled_count = j->output_count;
+  j->settled_event = j->channel->recorded[STREAM_COMPUTE];
+}
+
+/* Fetches the settled outputs from the `first` on. Returns whether any of them was written. */
+static bool fetch_settled(lapack_job *j, int first) {
   const int64_t before = staging_committed(&j->memory->staging);
-  download(j, j->outputs, j->output_count);
-  if (!job_is_ok(j) && staging_committed(&j->memory->staging) > before)
+  for (backup *b = j->backups;
+       job_is_ok(j) && first < j->settled_count && b < j->backups + j->backup_count; b++)
+    pool_finish(&b->job);
+  download(j, j->outputs + first, j->settled_count - first, j->settled_event);
+  return staging_committed(&j->memory->staging) > before;
+}
+
+static void commit(lapack_job *j) {
+  const int early = j->settled_count;
+  bool has_written = fetch_settled(j, 0);
+  job_settle(j);
+  has_written |= fetch_settled(j, early);
+  if (!job_is_ok(j) && has_written)
     for (const backup *b = j->backups; b < j->backups + j->backup_count; b++)
       unpack_range(&b->layout, 0, b->layout.bytes, b->copy);
 }
@@ -231,7 +246,6 @@ void job_run(channel *c, const lapack_op *op, int64_t *link_bytes) {
   j->measure_count = MEASURE_CONSTANTS;
   j->measures = job_matrix_of(j, TYPE_D, JOB_MEASURES, 1);
   op->routine->run(j, op);
-  judge(j);
   commit(j);
   *link_bytes += m->staging.link_bytes;
 }

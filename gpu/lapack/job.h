@@ -47,6 +47,8 @@ struct lapack_job {
   operand outputs[LAPACK_OPERANDS];
   backup backups[LAPACK_OPERANDS];
   int output_count, backup_count;
+  int settled_count;     /* the outputs that have passed already... */
+  int64_t settled_event; /* ...and the event after which they are ready */
 };
 
 /* Runs the op's routine, and commits its outputs if they pass. */
@@ -79,3 +81,6 @@ measure job_new_measure(lapack_job *j);
 view job_measure_view(const lapack_job *j, measure m);
 /* Conditions are judged in order, so the first that fails gives the reason. */
 void job_require(lapack_job *j, condition c);
+/* Judges the conditions so far, so that the outputs so far can be fetched while the rest is
+ * computed. */
+void job_settle(lapack_job *j);

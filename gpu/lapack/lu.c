@@ -36,6 +36,7 @@ static void factor_and_solve(lapack_job *j, const lapack_op *op) {
   job_output(j, &op->out.ipiv, ipiv);
   if (!view_is_empty(&b)) {
     require_moderate(j, b);
+    settle_before_solving(j, b);
     job_output(j, &op->out.b, solve(j, a, order, TRANS_N, b));
   }
 }

@@ -14,6 +14,19 @@ static bool has_vanishing_column(lapack_job *j, view r) {
   return false;
 }
 
+/* I - tau v v^H is unitary if |tau |v|^2 - 1| = 1. */
+static void require_unitary(lapack_job *j, const reflectors *q, view tau) {
+  const view norms = reduce_columns(j, REDUCE_NORM, columns(q->v, 0, q->count));
+  const view ones = job_matrix_of(j, TYPE_D, q->count, 1),
+             points = job_matrix_of(j, TYPE_Z, q->count, 1);
+  set(j, ones, 1, 1);
+  set(j, points, 1, 1);
+  map(j, MAP_MULTIPLY, norms, 1, norms, norms, 0);
+  map(j, MAP_MULTIPLY, points, 1, tau, norms, -1);
+  require_close(j, reduce_columns(j, REDUCE_NORM, transposed(points)), ones,
+                2 * rounding_bound(j, q->v.rows), MEASURE_ONE, MEASURE_ONE);
+}
+
 /* The columns of a have been divided by their `sizes`. A column of zeros is negligible under any
  * tolerance but 0. */
 static view pivoting_table(lapack_job *j, view a, view sizes, const qr_details *details) {
@@ -56,17 +69,17 @@ reflectors qr_factor_with(lapack_job *j, view a, qr_details *details) {
   sizes = pivots ? permuted(j, sizes, column_order(details), false) : sizes;
   job_free(j, original);
 
-  /* A P x = Q R x, and Q^H Q y = y */
+  /* A P x = Q R x */
   const reflectors q =
       details->block ? reflectors_in_blocks(j, a, tau, details->block) : reflectors_from(j, a, tau);
-  const view after = job_matrix(j, m, 2), y = probe(j, m), turned = clone(j, y);
+  const view after = job_matrix(j, m, 2);
   set(j, after, 0, 0);
   multiply(j, part(after, 0, k, 0, 2), 1, r, x, 0);
   apply_reflectors(j, &q, false, after);
   require_close(j, after, before, rounding_bound(j, m), norm, MEASURE_ONE);
-  apply_reflectors(j, &q, false, turned);
-  apply_reflectors(j, &q, true, turned);
-  require_close(j, turned, y, rounding_bound(j, m), MEASURE_ONE, MEASURE_ONE);
+  require_unitary(j, &q, tau);
+  if (details->block) /* its triangles are wanted too */
+    apply_checked(j, &q, false, probe(j, m));
   map(j, MAP_RESTORE, r, 1, r, transposed(sizes), 0);
   require_finite(j, r);
   return q;

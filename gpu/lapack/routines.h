@@ -19,6 +19,12 @@ static inline double householder_flops(double longer, double shorter) {
   return 2 * shorter * shorter * (longer - shorter / 3);
 }
 
+/* The factors can be fetched during a solve that is long enough to repay judging them first. */
+static inline void settle_before_solving(lapack_job *j, view b) {
+  if (j->output_count && b.rows * b.cols > 1 << 18)
+    job_settle(j);
+}
+
 /* Uploads an op's first matrix, which is a triangle that must not be singular. */
 view given_triangle(lapack_job *j, const lapack_op *op);
 

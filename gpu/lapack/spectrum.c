@@ -81,7 +81,7 @@ static void divide_and_conquer(lapack_job *j, two_diagonals t, view values, view
 
 /* The eigenvalues from the `first` on. */
 static view bisect(lapack_job *j, two_diagonals t, int64_t first) {
-  enum { LATENCY_BOUND_THREADS = 32768 }; /* with more, each would wait for the arithmetic units */
+  enum { LATENCY_BOUND_THREADS = 65536 }; /* with more, each would wait for the arithmetic units */
   const view values = job_matrix_of(j, TYPE_D, t.d.rows - first, 1);
   const int64_t lanes = floor_power_of_two(
       min64(min64(KERNEL_THREADS, t.d.rows), LATENCY_BOUND_THREADS / (values.rows * j->batch)));

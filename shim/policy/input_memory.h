@@ -5,11 +5,18 @@
 
 #include "core/ops/lapack_op.h"
 
-typedef enum { SIDE_UNKNOWN, SIDE_CPU, SIDE_GPU } remembered_side;
+typedef enum { SIDE_UNKNOWN, SIDE_CPU, SIDE_GPU, SIDE_EITHER } remembered_side;
 
-/* From a sample of the input: inputs that share a fingerprint only share a side. It is 0 for an op
- * whose results have no such freedom. */
-uint32_t input_fingerprint(const lapack_op *op);
+/* Hashes of a sample of the input, and of all of it, or 0. The second takes as long as a copy, so
+ * without it, inputs that share a sample share a side. */
+typedef struct {
+  uint32_t sample, whole;
+} fingerprint;
 
-remembered_side input_recall(uint32_t fingerprint);
-void input_remember(uint32_t fingerprint, remembered_side side);
+/* Takes the sample, unless the op's results have no such freedom. */
+fingerprint input_fingerprint(const lapack_op *op);
+void input_complete_fingerprint(fingerprint *f, const lapack_op *op);
+
+/* Completes the fingerprint if inputs with its sample have been told apart before. */
+remembered_side input_recall(fingerprint *f, const lapack_op *op);
+void input_remember(fingerprint f, remembered_side side);

@@ -4,7 +4,6 @@
 #include "gpu/gpu.h"
 #include "shim/policy/autotune.h"
 #include "shim/policy/competition.h"
-#include "shim/policy/input_memory.h"
 #include "shim/policy/microbench.h"
 #include "shim/policy/thread_limits.h"
 #include "shim/settings/settings.h"
@@ -138,8 +137,8 @@ void place_lapack(placement *p, const provider *library, const lapack_op *op, in
   const bool is_modelled = begin(p, library, op->precision, refusal);
   const bool is_remembered =
       is_modelled || (op->routine->has_free_order && (!p->reason || p->reason == GPU_UNSUITED));
-  p->fingerprint = is_remembered ? input_fingerprint(op) : 0;
-  const remembered_side side = input_recall(p->fingerprint);
+  p->fingerprint = is_remembered ? input_fingerprint(op) : (fingerprint){0};
+  const remembered_side side = input_recall(&p->fingerprint, op);
   if (is_modelled) {
     p->work = model_lapack(op);
     weigh(p, NULL);
@@ -151,6 +150,9 @@ void place_lapack(placement *p, const provider *library, const lapack_op *op, in
     p->reason = REASON_NONE;
     p->call.may_decline = false;
   }
+  /* Where the side is a matter of timing, similar inputs should not be tied to it. */
+  if (side == SIDE_UNKNOWN && (p->reason ? p->reason != REASON_TOO_SMALL : gpu_is_crowded()))
+    input_complete_fingerprint(&p->fingerprint, op);
 }
 
 void placement_end(const placement *p) {

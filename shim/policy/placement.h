@@ -4,6 +4,7 @@
 
 #include "gpu/client/call.h"
 #include "shim/policy/calibration.h"
+#include "shim/policy/input_memory.h"
 
 typedef struct {
   int reason;    /* for staying on the CPU. The caller sets it again if the GPU declines or fails */
@@ -11,7 +12,7 @@ typedef struct {
   decision decision;
   subject subject;
   work_size work;
-  uint32_t fingerprint;
+  fingerprint fingerprint;
   int64_t began; /* 0 unless the outcome is of interest */
 } placement;
 

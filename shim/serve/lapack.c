@@ -48,10 +48,14 @@ static void try_gpu(const binding *b, const lapack_call *l, placement *where) {
     l->finish(l);
 }
 
-/* For any other reason, the calls that the provider makes may still be offloaded. */
-static bool is_wholly_for_cpu(int why) {
-  return why == REASON_TOO_SMALL || why == REASON_START_NOT_REPAID || why == REASON_SAME_INPUT ||
-         why == GPU_BUSY || why == GPU_SINGULAR;
+/* Otherwise the calls that the provider makes may still be offloaded. A result that is to repeat
+ * must not depend on where those run. */
+static bool is_wholly_for_cpu(const placement *where) {
+  const int why = where->reason;
+  if (where->fingerprint.sample)
+    return why != GPU_TOO_LARGE && why != GPU_NO_MEMORY;
+  return why == REASON_TOO_SMALL || why == REASON_START_NOT_REPAID || why == GPU_BUSY ||
+         why == GPU_SINGULAR;
 }
 
 bool serve_lapack(visit *v) {
@@ -81,7 +85,7 @@ bool serve_lapack(visit *v) {
   if (entry.flops > 1e7)
     serve_copy_note_lapack(entry.on_gpu);
   if (!entry.on_gpu) {
-    cpu_is_inside = is_wholly_for_cpu(where.reason);
+    cpu_is_inside = is_wholly_for_cpu(&where);
     serve_forwarding = s;
     forward_call(b, &v->call, &v->state);
     cpu_is_inside = true;

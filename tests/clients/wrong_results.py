@@ -39,6 +39,7 @@ def calls(dtype):
     real = dtype == "d"
     yield "getrf", (a,), {}
     yield "gesv", (a, b), {}
+    yield "gesv", (a, np.tile(b, 1500)), {}
     yield "getrs", (lu, pivots, b), {}
     yield "getri", (lu, pivots), {}
     yield "potrf", (h + 9 * np.eye(n),), {}

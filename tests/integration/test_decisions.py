@@ -238,7 +238,8 @@ def test_one_input_keeps_the_signs_of_its_vectors_when_the_gpu_starts():
 import ctypes, numpy as np
 lapack, n = ctypes.CDLL('{NETLIB.parent.parent}/lapack/liblapack.so.3'), 130
 def vectors(seed):
-    a, work, info = np.random.default_rng(seed).random((n, n)), np.empty(9999), ctypes.c_int()
+    a, work, info = np.random.default_rng(0).random((n, n)), np.empty(9999), ctypes.c_int()
+    a[5, 77] += seed
     size, length = ctypes.byref(ctypes.c_int(n)), ctypes.byref(ctypes.c_int(9000))
     values, status = work[9000:].ctypes, ctypes.byref(info)
     lapack.dsyev_(b'V', b'L', size, a.ctypes, size, values, work.ctypes, length, status)

@@ -193,19 +193,19 @@ assert np.allclose(np.einsum('ik,kj', *np.linalg.qr(a)), a)"""
     assert python(script).offloaded("dgeqrf") == 1
 
 
-def netlib_cases(letter, suite, every_path):
-    """The tester's own input, with its last block size: the GPU's routines use none."""
+def netlib_cases(letter, suite, paths, sizes):
+    """The tester's own input, with its last block size: the GPU's routines use none. The fake takes
+    only so many of its sizes."""
     lines = (DEBIAN / "lapack" / suite.replace("?", letter)).read_text().splitlines()
-    count = next(i for i, line in enumerate(lines) if "Values of NB" in line) - 1
-    lines[count] = "1"
-    for i in range(count + 1, len(lines)):
-        if not re.search("Values of N(B|X|RHS)", lines[i]):
-            break
-        lines[i] = lines[i].split()[4]
-    if not every_path:
-        lines = [x for x in lines if not re.match(r"[SDCZ](?!GE|PO|TR|QR|EP|VD)\w\w\b", x)]
-    if not REAL_GPU and suite != "?test.in":
-        lines[1] = "5" + lines[1].lstrip("0123456789")
+    for i, line in enumerate(lines):
+        if "Values of NB" in line and "NBMIN" not in line:
+            lines[i - 1] = "1"
+        if re.search("Values of (NB|NX|NRHS .blocksize|NRHS$)", line):
+            lines[i] = line.split("Values")[0].split()[-1]
+        if not REAL_GPU and re.search("Number of (values of [MN]$|matrix dim)", line):
+            lines[i] = str(sizes)
+    if paths:
+        lines = [x for x in lines if not re.match(rf"[SDCZ](?!{paths})\w\w\b", x)]
     return "\n".join(lines) + "\n"
 
 
@@ -217,19 +217,30 @@ def failures(text):
 
 @pytest.mark.parametrize("letter", "sdcz")
 @pytest.mark.parametrize(
-    ("vendor", "program", "suite", "routine"),
+    ("vendor", "suite", "paths", "sizes", "routine"),
     [
-        ("cuda", "xlintst", "?test.in", "getrf"),
-        ("cuda", "xeigtst", "sep.in", "??evd"),
-        ("cuda", "xeigtst", "svd.in", "gesdd"),
-        ("hip", "xlintst", "?test.in", "getrf"),
-        ("hip", "xeigtst", "sep.in", "??evd"),
+        ("cuda", "?test.in", "GE|PO|TR|QR", 6, "getrf"),
+        ("cuda", "?test.in", "SY|HE|QP|QT|QX", 5, "sytrf"),
+        ("cuda", "?test.in", "LS", 4, "gelsd"),
+        ("cuda", "sep.in", None, 5, "??evx"),
+        ("cuda", "?sg.in", None, 4, "??gvx"),
+        ("cuda", "svd.in", None, 12, "gesdd"),
+        (
+            "cuda",
+            "?ed.in",
+            None,
+            6,
+            None,
+        ),  # which asks for left eigenvectors first, so none is taken
+        ("hip", "?test.in", "GE|PO|TR|QR|SY|HE|QP", 4, "getrf"),
+        ("hip", "sep.in", None, 4, "??evd"),
     ],
 )
-def test_netlib(vendor, program, suite, routine, letter):
+def test_netlib(vendor, suite, paths, sizes, routine, letter):
+    program = "xlintst" if paths else "xeigtst"
     # The testers keep their matrices on the stack.
     command = ["prlimit", "--stack=unlimited", DEBIAN / "lapack" / (program + letter)]
-    cases = netlib_cases(letter, suite, every_path=REAL_GPU and vendor == "cuda")
+    cases = netlib_cases(letter, suite, paths, sizes)
     options = {"stdin": cases, "LD_LIBRARY_PATH": REFERENCE}
     before = run(*command, preload=False, **options)
     after = run(*command, **options, **VENDORS[vendor])
@@ -239,7 +250,8 @@ def test_netlib(vendor, program, suite, routine, letter):
         after.stdout
     )
     assert after.stdout.count("passed the threshold") >= before.stdout.count("passed the threshold")
-    assert after.offloaded(letter + routine.replace("??", "sy" if letter in "sd" else "he")) > 10
+    name = letter + (routine or "gemm").replace("??", "sy" if letter in "sd" else "he")
+    assert after.offloaded(name) > 10
 
 
 @pytest.mark.parametrize("package", ["numpy.linalg", "scipy.linalg"])
