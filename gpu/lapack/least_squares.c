@@ -132,6 +132,21 @@ static int64_t well_conditioned_order(lapack_job *j, view triangle, double rcond
   return n;
 }
 
+/* Finds the shortest solution of [R11 R12] x = c in place, and turns those rows into tzrzf's form,
+ * [T 0] Z. That is the QR factorisation of their adjoint, with R11's rows and columns reversed. */
+static void solve_trapezoid(lapack_job *j, view rows, view x) {
+  const int64_t rank = rows.rows;
+  const view w = job_matrix(j, rows.cols, rank), corner = top_rows(w, rank),
+             top = top_rows(x, rank);
+  map(j, MAP_REVERSE, w, 1, adjoint(upper(rows)), w, 0);
+  copy(j, corner, reversed(j, corner));
+  copy(j, top, reversed(j, top));
+  solve_full_rank(j, w, true, x, 0);
+  copy(j, top, reversed(j, top));
+  map(j, MAP_REVERSE, adjoint(upper(columns(rows, 0, rank))), 1, reversed(j, corner), w, 0);
+  copy(j, from(rows, 0, rank), reversed(j, transposed(from(w, rank, 0))));
+}
+
 /* With A P = Q R, the rows of R that count make a wide system of full rank. */
 static void gelsy(lapack_job *j, const lapack_op *op) {
   const view a = full_input(j, &op->in.a), x = sides_input(j, op), solution = top_rows(x, a.cols);
@@ -140,13 +155,12 @@ static void gelsy(lapack_job *j, const lapack_op *op) {
   require_moderate(j, a);
   const reflectors q = qr_factor_with(j, a, &details);
   const int64_t rank = well_conditioned_order(j, part(a, 0, shorter, 0, shorter), op->tolerance);
-  const view r = upper(top_rows(a, rank));
   apply_checked(j, &q, true, top_rows(x, a.rows));
   set(j, from(solution, rank, 0), 0, 0);
   if (rank == a.cols)
-    solve_left(j, r, solution);
+    solve_left(j, upper(top_rows(a, rank)), solution);
   else if (rank)
-    solve_full_rank(j, clone(j, adjoint(r)), true, solution, 0);
+    solve_trapezoid(j, top_rows(a, rank), solution);
   copy(j, solution, permuted(j, solution, column_order(&details), true));
   job_output(j, &op->out.a, a);
   job_output(j, &op->out.b, x);

@@ -153,6 +153,12 @@ view permuted(lapack_job *j, view x, view order, bool is_inverse) {
   return made;
 }
 
+view reversed(lapack_job *j, view v) {
+  const view made = job_matrix_of(j, v.type, view_height(&v), view_width(&v));
+  map(j, MAP_REVERSE, transposed(made), 1, transposed(v), v, 0);
+  return made;
+}
+
 static void multiply_thin(lapack_job *j, view c, double alpha, view a, view b, double beta,
                           int mode) {
   const int lanes = lanes_for_rows(j, a);

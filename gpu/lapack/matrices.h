@@ -91,6 +91,9 @@ view row_order(lapack_job *j, view ipiv, int64_t rows, gpu_status if_invalid);
 /* A new matrix P x, or P^T x. */
 view permuted(lapack_job *j, view x, view order, bool is_inverse);
 
+/* A new matrix with the rows in the reverse order. Not for a conjugated view. */
+view reversed(lapack_job *j, view v);
+
 /* Products and solves. */
 
 /* c = alpha a b + beta c. a may be triangular, symmetric or Hermitian if c has at most two columns.

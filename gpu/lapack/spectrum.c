@@ -103,12 +103,6 @@ view tridiagonal_eigen(lapack_job *j, two_diagonals t, view *z) {
   return values;
 }
 
-view reversed(lapack_job *j, view values) {
-  const view made = job_matrix_of(j, TYPE_D, values.rows, 1);
-  map(j, MAP_REVERSE, transposed(made), 1, transposed(values), values, 0);
-  return made;
-}
-
 /* They are the positive eigenvalues of Golub and Kahan's matrix, which is tridiagonal with zeros on
  * its diagonal, and d and e in turn beside it. */
 view bidiagonal_values(lapack_job *j, two_diagonals b) {

@@ -13,6 +13,3 @@ view bidiagonal_values(lapack_job *j, two_diagonals b);
 /* B = U S V^T. The singular values are accurate relative to the largest. All three are in rising
  * order, which MAP_REVERSE turns into LAPACK's. */
 view bidiagonal_svd(lapack_job *j, two_diagonals b, view *u, view *v);
-
-/* A new column with the values in the reverse order. */
-view reversed(lapack_job *j, view values);
