@@ -15,6 +15,7 @@ from harness import (
     fake_only,
     needs_debian_programs,
     python,
+    real_only,
     run,
     selftest,
 )
@@ -183,6 +184,12 @@ for dtype, copy in zip('fdFD', (blas.scopy, blas.dcopy, blas.ccopy, blas.zcopy))
 assert len(glob.glob('/proc/self/task/*')) >= 4"""
     outcome = python(script, LD_PRELOAD=f"{cores} {LIBRARY}", OPENBLAS_NUM_THREADS=4)
     assert outcome.offloaded("zpotrf") == 1
+
+
+@real_only
+@pytest.mark.parametrize(("case", "routine"), [("eigh", "dsyevd"), ("svd", "dgesdd")])
+def test_just_under_the_size_limit(case, routine):
+    assert run(sys.executable, CLIENTS / "largest.py", case).offloaded(routine) == 1
 
 
 def test_a_very_tall_qr():
