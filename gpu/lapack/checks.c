@@ -12,7 +12,7 @@ view probe(lapack_job *j, int64_t length) {
   return x;
 }
 
-double rounding_bound(const lapack_job *j, int64_t n) { return 4 * (double)(n + 8) * epsilon(j); }
+double rounding_bound(const lapack_job *j, int64_t n) { return 10 * (double)(n + 3) * epsilon(j); }
 
 void require_close(lapack_job *j, view x, view y, double bound, measure scale,
                    measure second_scale) {

@@ -15,6 +15,7 @@ import numpy as np
 import scipy.linalg as sl
 
 THRESHOLD = 30  # that of LAPACK's testers
+LIBRARY = ctypes.CDLL(None)
 ROUTINES = "eigh", "eig", "svd", "qr", "lstsq", "lu", "cholesky", "indefinite", "condition"
 
 
@@ -218,9 +219,9 @@ class Case:
         self.judge("gecon", np.full(1, 0 if 0.99 < ratio < THRESHOLD else np.inf), 1)
 
     def lu(self):
+        before = LIBRARY.offblas_gpu_calls()
         order, lower, upper = sl.lu(self.a, p_indices=True)
-        pivots = np.abs(upper.diagonal())
-        if (pivots[pivots != 0] > np.finfo(self.dtype).tiny).all():  # or else OpenBLAS is wrong
+        if LIBRARY.offblas_gpu_calls() > before:  # OpenBLAS's is wrong where pivots underflow
             self.judge_product("lu", self.a, self.wide(lower)[order], self.wide(upper, self.scale))
 
     def cholesky(self):
@@ -235,8 +236,8 @@ class Case:
 
 
 def lapack_calls():
-    library, text = ctypes.CDLL(None), ctypes.create_string_buffer(1 << 18)
-    library.offblas_report(text, ctypes.c_size_t(len(text)))
+    text = ctypes.create_string_buffer(1 << 20)
+    LIBRARY.offblas_report(text, ctypes.c_size_t(len(text)))
     routines = json.loads(text.value)["routines"]
     ours = [r for name, r in routines.items() if name[1:] not in ("gemm", "syrk", "herk", "trsm")]
     return sum(r["gpu_calls"] + r["cpu_calls"] for r in ours), sum(r["gpu_calls"] for r in ours)

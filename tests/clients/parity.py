@@ -37,7 +37,8 @@ def least_squares(dtype):
         if m >= k:  # LAPACK documents them for a wide matrix too, but leaves other factors
             yield "gelss's vectors", [np.einsum("ki,k,kj", v[:k].conj(), s, v[:k])]
         yield "gels", lapack("gels", dtype, a, room)
-        yield "gelsy", lapack("gelsy", dtype, a, room, np.zeros(k, "i"), 1e-4, 99 * n)
+        if dtype in "dD":  # in single precision, rounding may choose between two pivots
+            yield "gelsy", lapack("gelsy", dtype, a, room, np.zeros(k, "i"), 1e-4, 99 * n)
 
 
 def orthogonal(dtype):

@@ -1,7 +1,7 @@
 """The oracle on seeded random calls, and what the pipeline promises about memory and traffic."""
 
 import pytest
-from harness import DEBIAN, NETLIB, check_rows, fake_only, offblas, python, selftest
+from harness import DEBIAN, NETLIB, REAL_GPU, check_rows, fake_only, offblas, python, selftest
 
 MIB = 2**20
 
@@ -19,7 +19,7 @@ def test_calls_of_many_tiles(backend):
 def test_calls_larger_than_the_cap(cap, largest, backend):
     options = {"OFFBLAS_DEVICE_MEMORY": f"{cap}K", "FAKE_GPU_SEED": cap, **backend}
     outcome = selftest("--count", 200, "--largest", largest, "--seed", cap, **options)
-    assert not outcome.fake or outcome.fake["most_device"] <= cap * 1024
+    assert REAL_GPU or outcome.fake["most_device"] <= cap * 1024
 
 
 def test_a_tight_cap_keeps_traffic_down():
@@ -73,7 +73,7 @@ def test_each_referenced_byte_crosses_once(routine, matrices, side):
     outcome = check_rows([{"routine": routine, "n": n, "side": side}])
     crossed = outcome.report["gpu_bytes"]
     assert 1 <= crossed / (matrices * n * n * 8) < 1.05
-    assert not outcome.fake or crossed == outcome.fake["bytes_up"] + outcome.fake["bytes_down"]
+    assert REAL_GPU or crossed == outcome.fake["bytes_up"] + outcome.fake["bytes_down"]
 
 
 @pytest.mark.parametrize(("imaginary", "matrices"), [(0, 3), (1, 4)])

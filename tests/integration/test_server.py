@@ -35,14 +35,20 @@ for line in sys.stdin:
 
 
 class Machine:
-    """Commands that share a server."""
+    """Commands that share a server. They all see any GPU libraries of Python's environment."""
 
     def __init__(self, folder):
         self.folder, self.children = folder, []
 
     def start(self, *command, **settings):
         variables = environment(
-            self.folder, **{"OFFBLAS_LINGER": None, "OFFBLAS_REPORT": None, **settings}
+            self.folder,
+            **{
+                "VIRTUAL_ENV": sys.prefix,
+                "OFFBLAS_LINGER": None,
+                "OFFBLAS_REPORT": None,
+                **settings,
+            },
         )
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         self.children.append(

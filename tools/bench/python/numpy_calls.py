@@ -36,7 +36,7 @@ class Timing(NamedTuple):
 
 
 def seconds_in(routine: str) -> float:
-    text = ctypes.create_string_buffer(1 << 18)
+    text = ctypes.create_string_buffer(1 << 20)
     ctypes.CDLL(None).offblas_report(text, ctypes.c_size_t(len(text)))
     entry = json.loads(text.value)["routines"].get(routine, {})
     return float(entry.get("cpu_seconds", 0) + entry.get("gpu_seconds", 0))
