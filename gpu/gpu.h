@@ -24,6 +24,3 @@ typedef struct {
 } gpu_peaks;
 
 gpu_status gpu_measure_peaks(precision p, gpu_peaks *peaks);
-
-/* The seconds for which the device keeps a tiny kernel waiting, or 0 on failure. */
-double gpu_measure_wait(void);

@@ -38,8 +38,8 @@ def needs_debian_programs():
 class Statistics(ctypes.Structure):
     """The fake's figures and controls, as tests/fake/fake.h has them."""
 
-    NUMBERS = """allocation fail fail_from kill hang wrong starts calls results bytes_up bytes_down
-        pinned most_pinned most_device allocations builtin_launches solver_calls"""
+    NUMBERS = """allocation fail fail_from kill hang wrong delay starts calls results bytes_up
+        bytes_down pinned most_pinned most_device allocations builtin_launches solver_calls"""
     _fields_ = (
         *((name, ctypes.c_int64) for name in NUMBERS.split()),
         ("used", ctypes.c_int64 * 8),

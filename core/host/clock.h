@@ -4,13 +4,11 @@
 #include <stdint.h>
 #include <time.h>
 
-static inline int64_t clock_read(clockid_t clock) {
+static inline int64_t clock_nanoseconds(void) {
   struct timespec now;
-  clock_gettime(clock, &now);
+  clock_gettime(CLOCK_MONOTONIC, &now);
   return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
-
-static inline int64_t clock_nanoseconds(void) { return clock_read(CLOCK_MONOTONIC); }
 
 static inline double clock_seconds(void) { return (double)clock_nanoseconds() * 1e-9; }
 

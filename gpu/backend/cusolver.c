@@ -1,10 +1,13 @@
 /* cuSOLVER */
+#include "core/host/resource_limits.h"
 #include "gpu/backend/cuda.h"
 #include "gpu/backend/loader.h"
 #include "gpu/backend/vendor_solver.h"
 #include "gpu/queue/sonames.h"
 
-#include <stdlib.h>
+#include <sys/mman.h>
+
+enum { MOST_PINNED_WORKSPACE = 256 << 20 };
 
 static int (*create)(void **), (*set_stream)(void *, void *);
 
@@ -76,15 +79,22 @@ static int query(void *handle, factor_call *c) {
   return code;
 }
 
-/* Part of it runs on the host, in a workspace that must last until the stream is done. */
+/* Part of it runs on the host, and is faster if its workspace there is pinned. That must last until
+ * the stream is done. */
 static int run_geev(device *d, const factor_call *c) {
-  void *host = malloc(c->host_bytes + 1);
-  const int code = !host ? CUDA_SOLVER_NO_MEMORY
-                         : geev(d->solver, GEEV_OPERANDS(c, types[c->precision]), c->work,
-                                (size_t)(c->work_length * precision_size(c->precision)), host,
-                                c->host_bytes, c->info);
+  const size_t bytes = c->host_bytes + 1;
+  void *host = limits_map((int64_t)bytes);
+  if (!host)
+    return CUDA_SOLVER_NO_MEMORY;
+  const bool is_pinned =
+      bytes <= MOST_PINNED_WORKSPACE && !d->vendor->calls->pin(host, bytes, RUNTIME_PIN_PORTABLE);
+  const int code =
+      geev(d->solver, GEEV_OPERANDS(c, types[c->precision]), c->work,
+           (size_t)(c->work_length * precision_size(c->precision)), host, c->host_bytes, c->info);
   DEVICE_CALL(d, stream_finish, d->streams[STREAM_COMPUTE].handle);
-  free(host);
+  if (is_pinned)
+    DEVICE_CALL(d, unpin, host);
+  munmap(host, bytes);
   return code;
 }
 

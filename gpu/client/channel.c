@@ -191,10 +191,10 @@ bool channel_begin(channel *c) {
   c->progress.since = c->progress.napped = 0;
   c->mailbox->client_core = sched_getcpu();
   c->mailbox->may_spin = !c->is_crowded;
-  const bool was_reclaimed = atomic_exchange(&c->mailbox->lease, LEASE_BUSY) == LEASE_RECLAIMED;
-  if (!wake_server(c))
+  const lease_state before = atomic_exchange(&c->mailbox->lease, LEASE_BUSY);
+  if (before == LEASE_CLOSED || !wake_server(c))
     return false;
-  if (was_reclaimed)
+  if (before == LEASE_RECLAIMED)
     memset(c->buffers, 0, sizeof c->buffers);
   else if (channel_held(c) > c->mailbox->share)
     for (int buffer = 0; buffer < CHANNEL_BUFFERS; buffer++)

@@ -115,16 +115,19 @@ static void sycon(lapack_job *j, const lapack_op *op) {
 
 /* About five solves, each of which passes over the factors. */
 static lapack_work condition_work(const lapack_op *op) {
-  const double n = shorter_side(op), passed = (op->routine->run == trcon ? 2.5 : 5) * n * n;
+  const double n = shorter_side(op), passed = (op->routine->run == trcon   ? 2.5
+                                               : op->routine->run == pocon ? 3.5
+                                                                           : 5) *
+                                              n * n;
   return (lapack_work){2 * passed, 2 * passed, n + 400, op->routine->run == sycon ? 2 * n * n : 0,
                        passed};
 }
 
-const lapack_routine lapack_gecon = {gecon, condition_work, .cpu = {1, 0}, .gpu = {1, 2},
+const lapack_routine lapack_gecon = {gecon, condition_work, .cpu = {1, 0}, .gpu = {1, 1.3},
                                      .most_elements = VENDOR_MOST_ELEMENTS};
-const lapack_routine lapack_pocon = {pocon, condition_work, .cpu = {1, 0}, .gpu = {1, 2},
+const lapack_routine lapack_pocon = {pocon, condition_work, .cpu = {1, 0}, .gpu = {1, 1.3},
                                      .most_elements = VENDOR_MOST_ELEMENTS};
-const lapack_routine lapack_trcon = {trcon, condition_work, .cpu = {1, 0}, .gpu = {1, 1.5},
+const lapack_routine lapack_trcon = {trcon, condition_work, .cpu = {1, 0}, .gpu = {1, 0.9},
                                      .most_elements = VENDOR_MOST_ELEMENTS};
-const lapack_routine lapack_sycon = {sycon, condition_work, .cpu = {1, 0}, .gpu = {1, 3.5},
+const lapack_routine lapack_sycon = {sycon, condition_work, .cpu = {1, 0}, .gpu = {1, 1.6},
                                      .most_elements = VENDOR_MOST_ELEMENTS};

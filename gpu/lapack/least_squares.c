@@ -191,7 +191,7 @@ static lapack_work gelsy_work(const lapack_op *op) {
 
 const lapack_routine lapack_gels = {gels, gels_work, .cpu = {0.25, 3}, .gpu = {0.2, 5.5},
                                     .most_elements = VENDOR_MOST_ELEMENTS};
-const lapack_routine lapack_gelsd = {gelsd, gelsd_work, .cpu = {0.12, 3}, .gpu = {0.15, 28},
+const lapack_routine lapack_gelsd = {gelsd, gelsd_work, .cpu = {0.12, 15}, .gpu = {0.15, 28},
                                      .most_elements = VENDOR_MOST_ELEMENTS};
 const lapack_routine lapack_gelsy = {gelsy, gelsy_work, .cpu = {0.08, 3}, .gpu = {0.3, 24},
                                      .most_elements = VENDOR_MOST_ELEMENTS};

@@ -54,15 +54,16 @@ static double measure_link(channel *c, char *device, int64_t chunk) {
   return best;
 }
 
-/* The second of two runs, since the first loads the kernel. */
+/* The best of several runs: the first loads the kernel, and any may wait for a core. */
 static double time_op(channel *c, const blas_op *o, int repeats) {
-  double seconds = 0;
-  for (int attempt = 0; attempt < 2; attempt++) {
+  enum { TRIES = 6 };
+  double seconds = INFINITY;
+  for (int attempt = 0; attempt < TRIES; attempt++) {
     const double began = clock_seconds();
     for (int i = 0; i < repeats; i++)
       channel_run_blas(c, STREAM_COMPUTE, o);
     channel_finish(c, STREAM_COMPUTE);
-    seconds = (clock_seconds() - began) / repeats;
+    seconds = fmin(seconds, (clock_seconds() - began) / repeats);
   }
   return seconds;
 }
@@ -114,28 +115,4 @@ gpu_status gpu_measure_peaks(precision p, gpu_peaks *peaks) {
   gpu_call call = {.threads = 1};
   lease_run(&call, (lease_size){.most_devices = 1}, measure, &(request){p, peaks});
   return call.status;
-}
-
-static void measure_wait(const lease *l, void *seconds) {
-  enum { ORDER = 16, BYTES = 2 * sizeof(double) * ORDER * ORDER, TRIES = 3 };
-  channel *c = l->channels[0];
-  device_memory *m = memory_begin(c, PRECISION_D);
-  if (!m || !memory_reserve(m, BYTES))
-    return;
-  const blas_op tiny = product(PRECISION_D, heap_allocate(&m->heap, BYTES), ORDER, ORDER);
-  int64_t least = INT64_MAX;
-  for (int attempt = 0; attempt < TRIES; attempt++) {
-    channel_run_blas(c, STREAM_COMPUTE, &tiny);
-    channel_record(c, STREAM_COMPUTE);
-    channel_next(c, COMMAND_TIME, STREAM_COMPUTE);
-    least = min64(least, channel_ask(c));
-  }
-  *(double *)seconds = (double)least * 1e-9;
-}
-
-double gpu_measure_wait(void) {
-  double seconds = 0;
-  lease_run(&(gpu_call){.threads = 1, .may_decline = true}, (lease_size){.most_devices = 1},
-            measure_wait, &seconds);
-  return seconds;
 }

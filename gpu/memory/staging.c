@@ -32,11 +32,12 @@ void staging_begin(staging *s, channel *c, double bytes_in, double bytes_out, in
   const int64_t most_up = upload_ring_limit(most_pinned);
   const int64_t most_down =
       TILES_IN_RING * round_up(pack_bound(staging_largest_tile(most_pinned)), RING_ALIGNMENT);
-  const int64_t chunk = (int64_t)fmin(bytes_in / (double)tuning.chunks, (double)tuning.chunk_max);
+  /* Among many callers, fewer and larger copies leave the driver more time for all. */
+  const double chunks = c->is_crowded ? 2 : (double)tuning.chunks;
+  const int64_t chunk = (int64_t)fmin(bytes_in / chunks, (double)tuning.chunk_max);
   s->channel = c;
-  s->chunk_bytes = round_up(c->is_crowded ? min64(tuning.chunk_max, most_up / 2)
-                                          : min64(max64(chunk, tuning.chunk_min), most_up / 4),
-                            RING_ALIGNMENT);
+  s->chunk_bytes = round_up(
+      min64(max64(chunk, tuning.chunk_min), most_up / (c->is_crowded ? 2 : 4)), RING_ALIGNMENT);
   s->asked = s->cut = s->cut_bytes = s->chunks_asked = s->link_bytes = 0;
 
   const int64_t tile =

@@ -29,7 +29,6 @@ typedef enum {
   COMMAND_COPY, /* between that and a buffer */
   COMMAND_RECORD, /* the stream's next event */
   COMMAND_AWAIT,  /* makes later work on the stream wait for an event */
-  COMMAND_TIME,   /* waits for the stream, and replies with the nanoseconds that this thread spun */
   COMMAND_BLAS,   /* anything but OP_RANK2. A shaped c is computed as if it were full */
   COMMAND_KERNEL,
   COMMAND_FACTOR,

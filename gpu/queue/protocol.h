@@ -57,8 +57,9 @@ typedef struct {
   char description[PROTOCOL_TEXT], problem[PROTOCOL_TEXT];
 } welcome;
 
-/* The server takes an idle channel's device memory back. Whoever changes `lease` first wins. */
-typedef enum { LEASE_IDLE, LEASE_BUSY, LEASE_RECLAIMED } lease_state;
+/* The server takes an idle channel's device memory back, and may then close it. Whoever changes
+ * `lease` first wins. */
+typedef enum { LEASE_IDLE, LEASE_BUSY, LEASE_RECLAIMED, LEASE_CLOSED } lease_state;
 
 typedef struct {
   /* The client's part */

@@ -93,14 +93,6 @@ static void record(device *d, stream_role role) {
   device_record(d, role);
 }
 
-/* By the thread's own clock, which a busy CPU does not advance. */
-static int64_t time_stream(device *d, stream_role role) {
-  const int64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
-  while (d->streams[role].completed < d->streams[role].recorded && d->status == GPU_OK)
-    device_poll(d, role);
-  return clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
-}
-
 static void factor(session *s, const factor_command *f) {
   device *d = s->device;
   const int64_t needed = solver_workspace(d, f);
@@ -149,9 +141,6 @@ bool execute_command(session *s, const command *c) {
     if (c->await.event > d->streams[c->await.stream].recorded)
       return false;
     device_await(d, c->stream, (stream_role)c->await.stream, c->await.event);
-    break;
-  case COMMAND_TIME:
-    s->mailbox->reply = time_stream(d, c->stream);
     break;
   case COMMAND_BLAS:
     dispatch_run(d, c->stream, &c->blas);

@@ -42,8 +42,12 @@ static void exit_if_idle(void) {
               now < s->active_at + (s->settings.linger ? s->settings.linger : longest_wait)))
       return;
   }
-  if (now >= server.stay_until)
-    _exit(EXIT_SUCCESS);
+  if (now < server.stay_until)
+    return;
+  for (int seat = 0; seat < SERVER_MOST_CHANNELS; seat++)
+    if (server.sessions[seat] && !session_close_if_idle(server.sessions[seat]))
+      return;
+  _exit(EXIT_SUCCESS);
 }
 
 static void send_status(int socket) {

@@ -151,6 +151,12 @@ static ssize_t nap(const session *s, int64_t nanoseconds) {
   return received;
 }
 
+bool session_close_if_idle(const session *s) {
+  uint32_t lease = s->mailbox->lease;
+  return lease != LEASE_BUSY &&
+         atomic_compare_exchange_strong(&s->mailbox->lease, &lease, LEASE_CLOSED);
+}
+
 /* After so long with nothing in hand. False if the channel should end. */
 static bool tend_idle(session *s, int64_t idle) {
   uint32_t lease = LEASE_IDLE;
@@ -158,9 +164,11 @@ static bool tend_idle(session *s, int64_t idle) {
     return true;
   if (atomic_compare_exchange_strong(&s->mailbox->lease, &lease, LEASE_RECLAIMED))
     execute_free_all(s);
+  else if (lease == LEASE_CLOSED)
+    return false;
   else if (lease != LEASE_RECLAIMED)
     return idle < silence_limit && !process_read(s->client).is_stopped;
-  return !s->pinned || resources_pinned() <= comfortably_pinned;
+  return !s->pinned || resources_pinned() <= comfortably_pinned || !session_close_if_idle(s);
 }
 
 /* How long this thread may spin. Where it may, it makes way for the client's thread. */

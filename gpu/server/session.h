@@ -32,5 +32,8 @@ bool session_open(session *s, const hello *h);
 /* Carries out commands until the client goes, stops or misbehaves. */
 void session_serve(session *s);
 
+/* Tells the client that its next call needs a new channel, unless it has just begun one. */
+bool session_close_if_idle(const session *s);
+
 /* Frees all that it holds, whether or not it was opened. */
 void session_close(session *s);

@@ -254,6 +254,7 @@ typedef struct {
   bool may_decline;
   store_turn turn;
   gpu_profile profile;
+  bool is_put_off;
 } measurement;
 
 static void end_turn(void *argument) { store_end_turn(&((measurement *)argument)->turn); }
@@ -267,7 +268,8 @@ static void measure_in_turn(void *argument) {
     clock_sleep(10000000);
     store_take_turn(&m->turn);
   }
-  if (!m->turn.is_taken || !m->may_decline)
+  m->is_put_off = m->may_decline && (m->turn.is_taken || is_put_off(m->subject));
+  if (!m->is_put_off)
     m->profile = find_gpu(m->subject, gpu_key(), true);
 }
 
@@ -276,13 +278,11 @@ gpu_status calibration_measure_gpu(const subject *s, bool may_decline) {
   const gpu_status started = gpu_start(may_decline);
   if (e.gpu_is_current || started != GPU_OK)
     return started;
-  measurement m = {s, may_decline, {.folder = -1}, find_gpu(s, gpu_key(), false)};
-  if (!m.profile.rate && may_decline && is_put_off(s))
-    return GPU_BUSY;
+  measurement m = {s, may_decline, {.folder = -1}, find_gpu(s, gpu_key(), false), false};
   if (!m.profile.rate)
     guard_run(measure_in_turn, end_turn, &m);
   if (!m.profile.rate)
-    return m.turn.is_taken ? GPU_BUSY : gpu_outlook() != GPU_OK ? gpu_outlook() : GPU_NO_MEMORY;
+    return m.is_put_off ? GPU_BUSY : gpu_outlook() != GPU_OK ? gpu_outlook() : GPU_NO_MEMORY;
   store_replace(settings_key(), (double)gpu_key());
   e.gpu = m.profile;
   e.gpu_was_sought = e.gpu_is_current = true;

@@ -2,7 +2,6 @@
 #include "core/host/clock.h"
 #include "core/host/hash.h"
 #include "gpu/gpu.h"
-#include "shim/settings/settings.h"
 
 #include <math.h>
 
@@ -13,7 +12,7 @@ static const int64_t job_memory =
 static const double slower_weight = 0.5, faster_weight = 0.25;
 /* The GPU's slowdown fades by this much while the CPU works for as long as the GPU would take, so
  * that the GPU is tried again now and then, at a small share of the time. */
-static const double forgetting = 0.02;
+static const double forgetting = 0.01;
 
 /* Logarithms, so that 0 is no slowdown. Threads may lose each other's updates. */
 typedef struct {
@@ -41,11 +40,15 @@ estimate competition_slowdown(const work_size *w) {
   return (estimate){expf(known->cpu), expf(known->gpu)};
 }
 
-/* Another job shows in one of two ways. It has the memory, so that operands go up many times; or it
- * has the device in turns of a millisecond or so, for which even a tiny call must wait. */
-static bool finds_another_job(const work_size *w, const gpu_call *call) {
-  return (!settings.gpu.memory_cap && (double)call->link_bytes > 2 * w->link_bytes) ||
-         gpu_measure_wait() > 3e-4;
+/* Another job has the device in turns of a millisecond or more, or it has the memory, so that
+ * operands go up many times. Either way, call after call loses to the CPU by far more than the
+ * model could be wrong. A call that loads kernels or meets fresh pages loses only once. */
+static bool reveals_another_job(const decision *d, double seconds) {
+  enum { LOSSES_IN_A_ROW = 4 };
+  static _Atomic int losses;
+  const double expected = d->seconds.gpu;
+  losses = seconds > fmax(d->seconds.cpu, fmax(2 * expected, expected + 1e-3)) ? losses + 1 : 0;
+  return losses >= LOSSES_IN_A_ROW;
 }
 
 static void blend(_Atomic float *mean, double ratio) {
@@ -55,8 +58,7 @@ static void blend(_Atomic float *mean, double ratio) {
 
 void competition_observe(const work_size *w, const decision *d, const gpu_call *call,
                          double seconds) {
-  const bool has_lost = call && seconds > d->seconds.cpu && seconds > 1.5 * d->seconds.gpu;
-  if (has_lost && !gpu_is_crowded() && finds_another_job(w, call))
+  if (call && !gpu_is_crowded() && reveals_another_job(d, seconds))
     job_seen_at = clock_nanoseconds();
   if (!is_felt())
     return;

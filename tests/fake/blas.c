@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { CUBLAS_FAILED = 13, ROCBLAS_FAILED = 6 };
 
@@ -67,6 +68,8 @@ static void run_member(product *p, char *a, const char *b, char *c) {
 
 static void run_product(task *t) {
   product *p = (product *)t;
+  if (stats->delay)
+    usleep((useconds_t)stats->delay);
   for (int64_t member = 0; member < p->batch; member++) {
     char *at[3];
     for (int i = 0; i < 3; i++)

@@ -16,7 +16,9 @@
  *   FAKE_GPU_FAIL_FROM  the same, but the device is lost for good
  *   FAKE_GPU_KILL       the number of a call at which the process is killed
  *   FAKE_GPU_HANG       the same, but it stops
- *   FAKE_GPU_WRONG      the number of one of the vendor's results that is slightly wrong */
+ *   FAKE_GPU_WRONG      the number of one of the vendor's results that is slightly wrong
+ *
+ * One more control, `delay`, is the microseconds that another job adds to each product. */
 #pragma once
 
 #include <stdbool.h>
@@ -44,7 +46,7 @@ typedef struct stream {
 
 /* tests/harness.py has the same fields. */
 typedef struct {
-  int64_t allocation, fail, fail_from, kill, hang, wrong;
+  int64_t allocation, fail, fail_from, kill, hang, wrong, delay;
   int64_t starts, calls, results, bytes_up, bytes_down, pinned, most_pinned, most_device,
       allocations;
   int64_t builtin_launches, solver_calls, used[MOST_DEVICES], launches[MOST_DEVICES];

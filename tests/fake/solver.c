@@ -77,7 +77,7 @@ static void run_factor(task *t) {
   else
     geqrf[f->precision](&f->m, &f->n, f->a, &f->lda, f->tau, work, &length, &info);
   free(work);
-  REQUIRE(info >= 0);
+  REQUIRE(info >= 0 || f->routine == FACTOR_GEEV); /* whose balancing refuses NaN */
   if (f->info)
     *f->info = info;
   if (f->is_wrong)

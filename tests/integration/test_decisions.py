@@ -5,7 +5,7 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import COMMAND, NETLIB, check_rows, offblas, python, run
+from harness import COMMAND, NETLIB, check_rows, fake_only, offblas, python, run
 
 # Runs products of the given sizes, then prints their digest and what the process holds.
 PRODUCTS = f"""
@@ -249,6 +249,39 @@ assert any(vectors(seed) is not None and gpu_calls() for seed in range(1, 99))
 assert (vectors(0) == first).all()"""
     outcome = python(script, mode=None, LD_LIBRARY_PATH=NETLIB.parent)
     assert outcome.report["routines"]["dsyev"]["cpu_reasons"]["same input as on the CPU"] == 1
+
+
+MULTIPLY = f"""
+import ctypes, os, harness
+blas, gpu_calls, n = ctypes.CDLL('{NETLIB}'), ctypes.CDLL(None).offblas_gpu_calls, 400
+a, one, zero = (ctypes.c_double * n**2)(*[1] * n**2), ctypes.c_double(1), ctypes.c_double(0)
+def multiply(times):
+    before, c = gpu_calls(), type(a)()
+    for _ in range(times):
+        blas.cblas_dgemm(102, 111, 111, n, n, n, one, a, n, a, n, zero, c, n)
+        assert c[0] == c[-1] == n
+    return gpu_calls() - before
+assert harness.eventually(lambda: multiply(1))
+fake = harness.fake_gpu()
+"""
+
+
+@fake_only
+def test_calls_leave_a_gpu_that_another_job_has_slowed():
+    outcome = python(MULTIPLY + "fake.delay = 400000; print(multiply(40))", mode=None)
+    assert 4 <= int(outcome.stdout) < 12
+    assert outcome.report["cpu_reasons"]["GPU busy"] >= 28
+
+
+@fake_only
+def test_workers_share_the_gpus_queue_and_use_the_cpu_beside_it():
+    script = """
+import multiprocessing
+with multiprocessing.get_context('fork').Pool(24) as pool:
+    print(sum(pool.map(multiply, [6] * 24, 1)))"""
+    outcome = python(MULTIPLY + script, mode=None)
+    assert 0 < int(outcome.stdout) < 6 * 24
+    assert outcome.fake.starts == 1
 
 
 def test_a_programs_name_stays_text_in_the_report(tmp_path):

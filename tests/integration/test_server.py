@@ -189,6 +189,19 @@ def test_a_client_outlives_its_server(machine, fate):
     assert eventually(lambda: int(client.stdout.readline()) > count + 20)
 
 
+def test_idle_channels_give_up_their_pinned_memory_without_spoiling_a_call(machine):
+    script = """
+import ctypes, sys, time, numpy as np
+a = np.ones((1500, 1500))
+for pause in 0, float(sys.argv[1]), float(sys.argv[1]):
+    time.sleep(pause)
+    assert (a @ a.copy() == 1500).all()
+print(ctypes.CDLL(None).offblas_gpu_calls())"""
+    clients = [machine.start(sys.executable, "-c", script, 1 + i / 20) for i in range(8)]
+    assert [client.stdout.read() for client in clients] == ["3\n"] * 8
+    assert REAL_GPU or read_fake(machine.folder).most_pinned > 256 << 20
+
+
 def test_without_a_server_calls_stay_on_the_cpu(tmp_path):
     copy = tmp_path / "liboffblas.so.0"
     copy.write_bytes((BUILD / copy.name).read_bytes())
