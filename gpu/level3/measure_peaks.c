@@ -6,6 +6,9 @@
 
 #include <math.h>
 
+/* Seconds that outweigh a wait for a core. */
+static const double long_enough = 2e-2;
+
 typedef struct {
   precision precision;
   gpu_peaks *peaks;
@@ -58,7 +61,7 @@ static double measure_link(channel *c, char *device, int64_t chunk) {
 static double time_op(channel *c, const blas_op *o, int repeats) {
   enum { TRIES = 6 };
   double seconds = INFINITY;
-  for (int attempt = 0; attempt < TRIES; attempt++) {
+  for (int attempt = 0; attempt < (seconds < long_enough ? TRIES : 2); attempt++) {
     const double began = clock_seconds();
     for (int i = 0; i < repeats; i++)
       channel_run_blas(c, STREAM_COMPUTE, o);
@@ -83,7 +86,7 @@ static void measure_kernels(channel *c, precision p, char *device, int64_t large
                             gpu_peaks *peaks) {
   double seconds = 0;
   int64_t n = min64(256, largest);
-  for (peaks->rate = 0; n <= largest && seconds < 2e-3; n *= 2) {
+  for (peaks->rate = 0; n <= largest && seconds < long_enough; n *= 2) {
     const blas_op o = product(p, device, n, n);
     seconds = time_op(c, &o, 1);
     peaks->rate = fmax(peaks->rate, op_flops(&o) / seconds);

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -38,7 +39,11 @@ def test_a_short_script_starts_nothing(tmp_path):
 
 
 def test_a_long_loop_moves_to_the_gpu_and_repeats_bit_for_bit(tmp_path):
-    first, digest, _, _ = products(*LONG_LOOP, XDG_CACHE_HOME=tmp_path)
+    for _ in range(10):  # on a busy machine, measuring the GPU may be put off
+        shutil.rmtree(tmp_path / "offblas", ignore_errors=True)
+        first, digest, _, _ = products(*LONG_LOOP, XDG_CACHE_HOME=tmp_path)
+        if "GPU busy" not in first["cpu_reasons"]:
+            break
     sizes = first["routines"]["dgemm"]["sizes"]
     assert sizes["0-63"]["cpu_reasons"] == {"too small": 5}
     assert list(sizes["256-1023"]["cpu_reasons"]) == ["start-up not repaid"]
@@ -53,6 +58,7 @@ def test_a_long_loop_moves_to_the_gpu_and_repeats_bit_for_bit(tmp_path):
 
 def test_the_report_changes_no_decision(tmp_path):
     sizes = ["60x100", "400x100", "60x100", "100x100", "400x2"]
+    products(*sizes, XDG_CACHE_HOME=tmp_path)  # in which a busy machine may put measuring off
     report, digest, _, _ = products(*sizes, XDG_CACHE_HOME=tmp_path)
     assert report["gpu_calls"] + report["cpu_calls"] == 402 > report["cpu_calls"]
     assert products(*sizes, XDG_CACHE_HOME=tmp_path, OFFBLAS_REPORT=None)[1:4:2] == (digest, True)
