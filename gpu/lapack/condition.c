@@ -64,7 +64,7 @@ static int64_t steepest_column(lapack_job *j, const factored *f, double complex 
 }
 
 /* Hager's estimate of the 1-norm of A^-1, as Higham refined it for LAPACK. Any trial gives a lower
- * bound, so only the one that wins is checked. */
+ * bound, so only the one that wins is checked. Its image goes to the op's u. */
 static double inverse_norm(lapack_job *j, const factored *f) {
   const int64_t n = j->op->in.a.rows;
   int64_t best = TRIAL_EVEN;
@@ -83,7 +83,11 @@ static double inverse_norm(lapack_job *j, const factored *f) {
   }
   if (sum_of_moduli(tried(j, f, TRIAL_ALTERNATING, substitute_left), n) > estimate)
     best = TRIAL_ALTERNATING;
-  return sum_of_moduli(tried(j, f, best, solve_left), n);
+  y = tried(j, f, best, solve_left);
+  const view host = view_of(y, n, 1, n, TYPE_Z);
+  if (!view_is_empty(&j->op->out.u))
+    job_output(j, &j->op->out.u, job_write(j, &host));
+  return sum_of_moduli(y, n);
 }
 
 static void output_condition(lapack_job *j, const factored *f, double anorm) {

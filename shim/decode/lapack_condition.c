@@ -11,9 +11,11 @@ static void read_estimate(lapack_call *l) {
   l->is_work &= l->op.anorm > 0 && isfinite(l->op.anorm);
 }
 
+/* LAPACK's latdf takes an approximate null vector from gecon's workspace. */
 void decode_gecon(lapack_call *l) {
   const int64_t n = read_size(l, ARG_N);
   l->op.in.a = read_matrix(l, ARG_A, n, n);
+  l->op.out.u = view_tile(read_vector(l, ARG_WORK, 2 * n), n, n, 0, 1);
   read_estimate(l);
 }
 

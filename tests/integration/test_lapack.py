@@ -263,7 +263,11 @@ def test_netlib(vendor, suite, paths, sizes, routine, letter):
 
 @pytest.mark.parametrize("package", ["numpy.linalg", "scipy.linalg"])
 def test_the_packages_own_suite(package):
-    quick = [] if REAL_GPU or package == "numpy.linalg" else ["-k", "test_basic or test_decomp.py"]
+    quick = (
+        []
+        if REAL_GPU or package == "numpy.linalg"
+        else ["-k", "test_basic or test_decomp.py or tgsyl"]
+    )
     command = [
         sys.executable,
         "-m",
