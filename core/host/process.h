@@ -17,6 +17,7 @@ static inline process_state process_read(pid_t pid) {
   char text[64];
   snprintf(text, sizeof text, "/proc/%d/stat", pid);
   const int file = open(text, O_RDONLY | O_CLOEXEC);
+  /* NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection): this file never blocks */
   const ssize_t length = file < 0 ? 0 : read(file, text, sizeof text - 1);
   if (file >= 0)
     close(file);

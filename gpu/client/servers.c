@@ -131,7 +131,9 @@ static int connect_to(const struct sockaddr_un *address, socklen_t length) {
   int made = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
   if (made >= 0 && made <= STDERR_FILENO) {
     const int moved = fcntl(made, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    const int error = errno;
     close(made);
+    errno = error;
     made = moved;
   }
   if (made < 0 || !connect(made, (const struct sockaddr *)address, length))

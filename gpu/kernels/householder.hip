@@ -163,7 +163,7 @@ KERNEL(update)(const kernel_arguments p) {
     UNROLL
     for (int u = 0; u < 4; u++) {
       const int l = least(l0 + u * g.lanes, k - 1);
-      const number q = times_real(get(&p.b, member, i, l), l == l0 + u * g.lanes);
+      const number q = times_real(get(&p.b, member, i, l), (real)(l == l0 + u * g.lanes));
       pending_product = multiply_add(q, get(&p.d, member, p.b.rows + 1 + l, 0), pending_product);
       pending_row = multiply_add(q, conjugate(get(&p.c, member, 0, l)), pending_row);
     }

@@ -117,7 +117,7 @@ static void geqrt(lapack_job *j, const lapack_op *op) {
 static view scalars_of_triangles(lapack_job *j, const view *t) {
   const view tau = job_host_matrix(j, t->type, t->cols, 1);
   for (int64_t i = 0; tau.data && i < t->cols; i++)
-    memcpy(tau.data + i * t->size, part(*t, i % t->rows, 1, i, 1).data, t->size);
+    memcpy(tau.data + i * t->size, t->data + (i % t->rows + i * t->ld) * t->size, t->size);
   return job_input(j, &tau);
 }
 

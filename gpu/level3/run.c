@@ -96,7 +96,7 @@ static void drive(executor **executors, int count) {
 static void run_leased(const lease *l, void *data) {
   const request *r = data;
   plan *p = &r->progress->plan;
-  device_memory *memories[GPU_MOST_DEVICES];
+  device_memory *memories[GPU_MOST_DEVICES] = {0};
   executor *executors[GPU_MOST_DEVICES];
   prefault *pages = channel_scratch(l->channels[0], sizeof *pages);
   if (!pages || !prepare(l, r->op, memories, p))

@@ -122,7 +122,7 @@ ARCH_VECTORISED static bool add_run(const packed_tile *layout, char *to, const c
   enum { STEP = 4 * LINE };
   const char *next_to = to + layout->host.ld * layout->host.size, *next_from = from + layout->pitch;
   const double beta = layout->beta;
-  const bool is_f64 = layout->range->is_f64;
+  const bool is_f64 = layout->range && layout->range->is_f64;
   const int64_t end = bytes - bytes % STEP;
   bool is_finite = true;
   for (int64_t at = 0; at < end; at += STEP) {

@@ -22,7 +22,8 @@ static bool translate_view(view *v, element_type type, int64_t batch, const addr
       !within(v->ld, v->rows, INT32_MAX) || v->stride < 0 || !within(batch, 1, LARGEST_BATCH) ||
       v->trans > TRANS_C || v->shape > SHAPE_TRIANGULAR || v->upper > 1 || v->unit > 1)
     return false;
-  const __int128 elements = (__int128)v->stride * (batch - 1) + (v->cols - 1) * v->ld + v->rows;
+  const __int128 elements =
+      (__int128)v->stride * (batch - 1) + (__int128)(v->cols - 1) * v->ld + v->rows;
   return translate(&v->data, elements * v->size, space);
 }
 

@@ -90,7 +90,7 @@ static void leave(void *data) {
 }
 
 void *entry_serve(binding *b, frame *f) {
-  guarded_visit g = {.visit = {b, {.frame = f}, {.cancel_state = PTHREAD_CANCEL_DISABLE}},
+  guarded_visit g = {.visit = {b, {.frame = f}, .state = {.cancel_state = PTHREAD_CANCEL_DISABLE}},
                      .was_inside = cpu_is_inside,
                      .was_forwarding = serve_forwarding};
   guard_run(serve, leave, &g);

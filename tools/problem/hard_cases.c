@@ -66,7 +66,8 @@ static void fill(const hard_case *h, void *matrix) {
   const int size = precision_size(h->precision);
   for (int j = 0; j < h->n; j++)
     for (int i = 0; i < h->n; i++) {
-      const double complex phase = precision_is_complex(h->precision) ? cexp(I * (i - j)) : 1;
+      const double complex phase =
+          precision_is_complex(h->precision) ? cexp(I * (double)(i - j)) : 1;
       const scalar x = scalar_of(h->precision, real_entry(h, i, j) * h->scale * phase);
       memcpy((char *)matrix + (i + (int64_t)j * h->n) * size, &x, (size_t)size);
     }

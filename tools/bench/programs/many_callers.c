@@ -26,9 +26,11 @@ static int multiply(int n, int k, int calls) {
 
 int main(int count, char **arguments) {
   int numbers[4], wrong = 0;
-  for (int i = 0; i < 4; i++)
-    if (count != 6 || (numbers[i] = (int)strtol(arguments[2 + i], NULL, 10)) < 1)
+  for (int i = 0; i < 4; i++) {
+    numbers[i] = count == 6 ? (int)strtol(arguments[2 + i], NULL, 10) : 0;
+    if (numbers[i] < 1)
       return 2;
+  }
   if (*arguments[1] == 't') {
 #pragma omp parallel num_threads(numbers[0]) reduction(| : wrong)
     wrong = multiply(numbers[1], numbers[2], numbers[3]);
