@@ -110,8 +110,8 @@ static void run_leased(const lease *l, void *data) {
   for (int i = 0; i < shares; i++)
     if (executors[i]) {
       r->progress->committed[i] = executor_end(executors[i]);
-      r->call->link_bytes += memories[i]->staging.link_bytes;
-      r->call->fp_flags |= flags_for(r->op, &memories[i]->range);
+      r->call->link_bytes += executors[i]->memory->staging.link_bytes;
+      r->call->fp_flags |= flags_for(r->op, &executors[i]->memory->range);
     }
 }
 
