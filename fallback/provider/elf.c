@@ -142,7 +142,8 @@ bool object_needs(const object *o, const char *soname) {
 
 void *object_lookup(const object *o, const char *name, bool deep) {
   const Elf64_Sym *s = object_function(o, name, object_hash(name));
-  void *found = s ? (void *)(o->base + s->st_value) : NULL;
+  /* The load hook may be changing the value on another thread. */
+  void *found = s ? (void *)(o->base + __atomic_load_n(&s->st_value, __ATOMIC_ACQUIRE)) : NULL;
   object needed;
   for (int i = 0; deep && !found && object_needed(o, i); i++)
     found = object_named(&needed, object_needed(o, i)) ? object_lookup(&needed, name, false) : NULL;

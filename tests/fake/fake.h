@@ -6,6 +6,7 @@
  *   FAKE_GPU_GFX        the AMD architecture (gfx90a, the only one that rocBLAS has kernels for)
  *   FAKE_GPU_MEMORY     bytes on each (8 GiB)
  *   FAKE_GPU_START_MS   how long start-up takes
+ *   FAKE_GPU_CORE       the one core on which it computes
  *   FAKE_GPU_EXCLUSIVE  puts the devices in exclusive-process mode
  *   FAKE_GPU_STATS      a file that holds `statistics`, for one server after another
  *

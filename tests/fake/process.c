@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <math.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -52,12 +53,24 @@ __attribute__((constructor)) static void load(void) {
   memset(stats->used, 0, sizeof stats->used);
 }
 
+/* A GPU never waits for a core, so the thread is favoured where that is allowed. */
+static void schedule_thread(void) {
+  const int64_t core = setting("FAKE_GPU_CORE", -1);
+  cpu_set_t only = {0};
+  if (core < 0) {
+    setpriority(PRIO_PROCESS, 0, -15);
+    return;
+  }
+  CPU_SET(core, &only);
+  sched_setaffinity(0, sizeof only, &only);
+}
+
 bool call_begin(void) {
   REQUIRE(is_started);
-  static _Thread_local bool is_favoured; /* where that is allowed: a GPU never waits for a core */
-  if (!is_favoured)
-    setpriority(PRIO_PROCESS, 0, -15);
-  is_favoured = true;
+  static _Thread_local bool is_scheduled;
+  if (!is_scheduled)
+    schedule_thread();
+  is_scheduled = true;
   pthread_mutex_lock(&lock);
   stats->calls++;
   if (stats->calls == stats->kill || stats->calls == stats->hang)

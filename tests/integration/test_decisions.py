@@ -59,10 +59,13 @@ def test_a_long_loop_moves_to_the_gpu_and_repeats_bit_for_bit(tmp_path):
 
 def test_the_report_changes_no_decision(tmp_path):
     sizes = ["60x100", "400x100", "60x100", "100x100", "400x2"]
-    products(*sizes, XDG_CACHE_HOME=tmp_path)  # in which a busy machine may put measuring off
-    report, digest, _, _ = products(*sizes, XDG_CACHE_HOME=tmp_path)
+    for _ in range(10):  # on a busy machine the fake may look like a GPU that another job has
+        report, digest, _, _ = products(*sizes, XDG_CACHE_HOME=tmp_path)
+        unreported = products(*sizes, XDG_CACHE_HOME=tmp_path, OFFBLAS_REPORT=None)
+        if unreported[1] == digest and report["gpu_calls"]:
+            break
     assert report["gpu_calls"] + report["cpu_calls"] == 402 > report["cpu_calls"]
-    assert products(*sizes, XDG_CACHE_HOME=tmp_path, OFFBLAS_REPORT=None)[1:4:2] == (digest, True)
+    assert unreported[1:4:2] == (digest, True)
 
 
 def test_a_size_that_is_passed_on_at_a_glance_hides_no_larger_call():

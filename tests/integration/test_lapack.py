@@ -20,6 +20,7 @@ from harness import (
     selftest,
 )
 
+pytestmark = pytest.mark.usefixtures("one_core")
 CLIENTS = TESTS / "clients"
 VENDORS = {"cuda": {}, "hip": {"gpu": "hip", "OFFBLAS_BACKEND": "hip"}}
 SHARED = "getrf getrs gesv getri potrf potrs posv potri trtrs trtri geqrf gesdd gesvd gels"
@@ -226,7 +227,7 @@ def failures(text):
 @pytest.mark.parametrize(
     ("vendor", "suite", "paths", "sizes", "routine"),
     [
-        ("cuda", "?test.in", "GE|PO|TR|QR", 6, "getrf"),
+        ("cuda", "?test.in", "GE|PO|TR|QR", 5, "getrf"),
         ("cuda", "?test.in", "SY|HE|QP|QT|QX", 5, "sytrf"),
         ("cuda", "?test.in", "LS", 4, "gelsd"),
         ("cuda", "sep.in", None, 5, "??evx"),

@@ -3,6 +3,8 @@
 import pytest
 from harness import DEBIAN, run
 
+pytestmark = pytest.mark.usefixtures("one_core")
+
 
 def check(outcome, text, letter):
     names = ["gemm", "symm", "trmm", "trsm", "syrk", "syr2k"]

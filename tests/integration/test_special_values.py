@@ -2,7 +2,10 @@
 
 import sys
 
+import pytest
 from harness import NETLIB, TESTS, python, run
+
+pytestmark = pytest.mark.usefixtures("one_core")
 
 
 def test_inf_and_nan_spread_as_in_the_reference(backend):
