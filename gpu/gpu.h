@@ -3,15 +3,18 @@
 #pragma once
 
 #include "core/ops/lapack_op.h"
+#include "core/ops/level2_op.h"
 #include "core/ops/plan.h"
 #include "gpu/client/call.h"
 #include "gpu/client/channel_pool.h"
+#include "gpu/client/reuse.h"
 #include "gpu/client/servers.h"
 
 /* Runs a non-trivial op. Unless that succeeds, `progress` says what is left to do. */
 void gpu_run(const blas_op *o, gpu_call *call, plan_progress *progress);
 
-/* Runs a LAPACK op. Unless that succeeds, its inputs are as they were. */
+/* Run a level-2 or a LAPACK op. Unless that succeeds, its inputs are as they were. */
+void gpu_run_level2(const level2_op *o, gpu_call *call);
 void gpu_solve(const lapack_op *op, gpu_call *call);
 
 /* Loads the solver library now, so that gpu_problem says if it is missing. */

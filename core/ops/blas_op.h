@@ -8,6 +8,7 @@ typedef enum {
                * be the other */
   OP_RANK2,   /* c = alpha a b + (alpha a b)' + beta c, where ' is the symmetry that c has */
   OP_SOLVE,   /* c = alpha a^-1 c or alpha c b^-1. The full factor is c, and beta is 1 */
+  OP_GEMV,    /* a product with one column, by the CPU's gemv: it stands for level 2 in trials */
 } op_kind;
 
 /* At most one of the three views has a shape. */

@@ -85,6 +85,7 @@ struct lapack_routine {
   lapack_work (*work)(const lapack_op *op);
   lapack_speed cpu, gpu;
   int64_t most_elements; /* in one matrix */
+  bool only_reads_a;     /* whether callers keep `in.a` as it is, to use it again */
   bool has_free_order;   /* whether its eigenvalues may come in another order than the CPU's */
   bool has_free_signs;   /* whether the vectors in u and vt may differ in sign from the CPU's */
 };

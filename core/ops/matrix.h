@@ -1,6 +1,7 @@
 /* Views of matrices, on the host or on a device. */
 #pragma once
 
+#include "core/host/hash.h"
 #include "core/host/intmath.h"
 
 #include <complex.h>
@@ -123,6 +124,43 @@ static inline void view_column(const view *v, int64_t column, int64_t *first, in
 static inline bool view_same_storage(const view *a, const view *b) {
   return a->data == b->data && a->list == b->list && a->offset == b->offset && a->ld == b->ld &&
          a->stride == b->stride && a->rows == b->rows && a->cols == b->cols;
+}
+
+/* Whether all that `part` references of its first matrix is referenced by `whole` too. A Hermitian
+ * diagonal has no imaginary part, so it is only part of another. */
+static inline bool view_covers(const view *whole, const view *part) {
+  if (part->list || part->size != whole->size || part->ld != whole->ld || part->data < whole->data)
+    return false;
+  const int64_t bytes = part->data - whole->data, offset = bytes / whole->size;
+  const int64_t i = offset % whole->ld, j = offset / whole->ld;
+  if (bytes % whole->size || i + part->rows > whole->rows || j + part->cols > whole->cols)
+    return false;
+  const bool is_hermitian = whole->shape == SHAPE_HERMITIAN;
+  if (whole->shape != SHAPE_FULL && part->shape != SHAPE_FULL && i == j)
+    return whole->upper == part->upper && whole->unit <= part->unit &&
+           is_hermitian == (part->shape == SHAPE_HERMITIAN);
+  const int64_t gap = whole->unit || is_hermitian;
+  return part->shape != SHAPE_HERMITIAN &&
+         (whole->shape == SHAPE_FULL ||
+          (whole->upper ? i + part->rows + gap <= j + 1 : j + part->cols + gap <= i + 1));
+}
+
+/* The i-th of a fixed random series of stored elements, as a 1 x 1 view. The matrix must have more
+ * than one. Every fourth is on the diagonal if that is referenced. */
+static inline view view_sample(const view *v, uint64_t i) {
+  const uint64_t place = hash_word(hash_word(0, i + 1), i);
+  int64_t first, end, column = (int64_t)(place >> 32) % v->cols;
+  view_column(v, column, &first, &end);
+  if (first >= end) /* the first or the last column of a unit triangle */
+    view_column(v, column = v->upper ? v->cols - 1 : 0, &first, &end);
+  const int64_t row = i % 4 || column < first || column >= end
+                          ? first + (int64_t)(uint32_t)place % (end - first)
+                          : column;
+  return (view){.data = view_matrix(v, 0) + (row + column * v->ld) * v->size,
+                .rows = 1,
+                .cols = 1,
+                .ld = v->ld,
+                .size = v->size};
 }
 
 /* Whether every member of a batch is the same matrix. */

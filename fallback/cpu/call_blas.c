@@ -41,16 +41,21 @@ static void put_matrix(request *r, const view *v) {
   put_integer(r, v->cols > 1 ? v->ld : max64(1, v->rows));
 }
 
-/* Arguments stand in one order in all of level 3: flags, sizes, alpha, inputs, beta, output. */
-static void call(const provider *p, cpu_routine routine, const blas_op *o) {
+static request begin_request(const provider *p, const blas_op *o) {
   request r = {.fortran = spellings[p->spelling].convention == CONVENTION_FORTRAN,
                .precision = o->precision};
+  if (!r.fortran)
+    put_word(&r, CBLAS_COL_MAJOR);
+  return r;
+}
+
+/* Arguments stand in one order in all of level 3: flags, sizes, alpha, inputs, beta, output. */
+static void call(const provider *p, cpu_routine routine, const blas_op *o) {
+  request r = begin_request(p, o);
   const view *shaped = op_shaped_factor(o);
   const bool triangular = shaped && shaped->shape == SHAPE_TRIANGULAR,
              update = o->c.shape != SHAPE_FULL;
   int floats = 0;
-  if (!r.fortran)
-    put_word(&r, CBLAS_COL_MAJOR);
   if (shaped)
     put_flag(&r, "LR", CBLAS_LEFT, shaped == &o->b);
   if (shaped || update)
@@ -78,10 +83,30 @@ static void call(const provider *p, cpu_routine routine, const blas_op *o) {
   dyncall(p->routines[routine][o->precision], &r.arguments);
 }
 
+/* The vectors are contiguous. */
+static void call_gemv(const provider *p, const blas_op *o) {
+  int floats = 0;
+  request r = begin_request(p, o);
+  put_trans(&r, &o->a);
+  put_integer(&r, o->a.rows);
+  put_integer(&r, o->a.cols);
+  put_scalar(&r, o->alpha, false, &floats);
+  put_matrix(&r, &o->a);
+  put_word(&r, (uintptr_t)o->b.data);
+  put_integer(&r, 1);
+  put_scalar(&r, o->beta, false, &floats);
+  put_word(&r, (uintptr_t)o->c.data);
+  put_integer(&r, 1);
+  put_word(&r, 1); /* the hidden length */
+  dyncall(p->routines[CPU_GEMV][o->precision], &r.arguments);
+}
+
 /* The routine that is the op, or gemm for a triangle of a general product. */
 static cpu_routine routine_for(const blas_op *o) {
   const view *shaped = op_shaped_factor(o);
   const bool hermitian = (shaped ? shaped : &o->c)->shape == SHAPE_HERMITIAN;
+  if (o->kind == OP_GEMV)
+    return CPU_GEMV;
   if (op_is_triangular(o))
     return o->kind == OP_SOLVE ? CPU_TRSM : CPU_TRMM;
   if (shaped)
@@ -152,6 +177,8 @@ void fallback_run(const provider *p, const blas_op *o) {
       copy_matrix(&one.c, input, &one.c);
     if (routine == CPU_GEMM && o->c.shape != SHAPE_FULL)
       run_triangle(p, &one);
+    else if (routine == CPU_GEMV)
+      call_gemv(p, &one);
     else
       call(p, routine, &one);
   }

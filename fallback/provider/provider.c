@@ -7,6 +7,7 @@
 #include <string.h>
 
 static provider providers[PROVIDERS];
+static uint64_t serial;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 void provider_lock(void) { pthread_mutex_lock(&lock); }
@@ -17,7 +18,6 @@ __attribute__((constructor)) static void guard_fork(void) {
 }
 
 provider *provider_open(const object *o, int spelled) {
-  static uint64_t serial;
   provider *found = NULL, *vacant = NULL;
   provider_lock();
   for (provider *p = providers; p < providers + min64((int64_t)serial + 1, PROVIDERS) && !found;
@@ -28,10 +28,21 @@ provider *provider_open(const object *o, int spelled) {
       found = p;
   if (!found && vacant) {
     found = vacant;
-    *found = (provider){.object = *o, .spelling = spelled, .serial = ++serial};
+    *found =
+        (provider){.object = *o, .spelling = spelled, .is_r = provider_is_r(o), .serial = ++serial};
   }
   provider_unlock();
   return found;
+}
+
+/* R has routines of its own, but calls BLAS as any program does. */
+bool provider_holds(uintptr_t address) {
+  bool holds = false;
+  provider_lock();
+  for (const provider *p = providers; p < providers + min64((int64_t)serial, PROVIDERS); p++)
+    holds |= p->serial && !p->is_r && address - p->object.base < p->object.size;
+  provider_unlock();
+  return holds;
 }
 
 void provider_close(provider *p) {
@@ -134,7 +145,7 @@ static int probe_bits(const provider *p) {
                                                    (uintptr_t)&version[2]}});
     return version[0] == -1 ? -1 : version[0] < 0 ? 32 : 64;
   }
-  return s->suggests_64 ? 64 : provider_is_r(&p->object) ? 32 : -1;
+  return s->suggests_64 ? 64 : p->is_r ? 32 : -1;
 }
 
 /* Debian's libblas.so.3 of OpenBLAS leaves these to the library that it names. */
@@ -156,7 +167,7 @@ static void *find_thread_limit(const object *o) {
 
 int provider_bits(provider *p) {
   static const char *const families[CPU_ROUTINES] = {"gemm",  "symm",  "hemm", "syrk", "herk",
-                                                     "syr2k", "her2k", "trmm", "trsm"};
+                                                     "syr2k", "her2k", "trmm", "trsm", "gemv"};
   if (!p->bits) {
     const int bits = probe_bits(p);
     void *thread_limit = find_thread_limit(&p->object), *routines[CPU_ROUTINES][PRECISIONS];

@@ -7,7 +7,7 @@
 
 enum { PROVIDER_NAME = 64, PROVIDERS = 256 };
 
-/* The routines with which any op can be run. */
+/* The routines with which any op can be run, or timed. */
 typedef enum {
   CPU_GEMM,
   CPU_SYMM,
@@ -18,6 +18,7 @@ typedef enum {
   CPU_HER2K,
   CPU_TRMM,
   CPU_TRSM,
+  CPU_GEMV,
   CPU_ROUTINES
 } cpu_routine;
 
@@ -28,6 +29,7 @@ typedef int (*parallel_runner)(int threads, void (*function)(void *), void *argu
 typedef struct {
   object object;
   int spelling;
+  bool is_r;
   uint64_t serial;  /* never reused; 0 for a free entry */
   _Atomic int bits; /* of an integer, once probed; -1 if that failed */
   void *routines[CPU_ROUTINES][PRECISIONS];
@@ -40,6 +42,9 @@ provider *provider_open(const object *o, int spelled);
 
 /* Frees the entry of a library that has been unloaded. */
 void provider_close(provider *p);
+
+/* Whether an address lies in some provider. */
+bool provider_holds(uintptr_t address);
 
 /* Probes the library, once, and looks up its routines. Returns 32, 64, or 0 if unsure. */
 int provider_bits(provider *p);

@@ -154,6 +154,12 @@ static bool greet(channel *c, const hello *h, welcome *w, int files[MESSAGE_MOST
   return c->patience && c->progress.napped >= c->patience;
 }
 
+static void forget_buffers(channel *c) {
+  memset(c->buffers, 0, (size_t)c->buffer_count * sizeof *c->buffers);
+  memset((void *)c->owners, 0, (size_t)c->buffer_count * sizeof(void *));
+  c->buffer_count = 0;
+}
+
 void channel_open(channel *c, const gpu_settings *settings, int index, welcome *w,
                   board *_Atomic *queue) {
   const hello h = {HELLO_OPEN, index, message_build(), *settings};
@@ -174,7 +180,7 @@ void channel_open(channel *c, const gpu_settings *settings, int index, welcome *
   c->has_blas = w->has_blas;
   c->posted = c->consumed = 0;
   memset(c->recorded, 0, sizeof c->recorded);
-  memset(c->buffers, 0, sizeof c->buffers);
+  forget_buffers(c);
 }
 
 /* False if the server has gone. One that closes a channel leaves it marked as asleep. */
@@ -195,9 +201,9 @@ bool channel_begin(channel *c) {
   if (before == LEASE_CLOSED || !wake_server(c))
     return false;
   if (before == LEASE_RECLAIMED)
-    memset(c->buffers, 0, sizeof c->buffers);
+    forget_buffers(c);
   else if (channel_held(c) > c->mailbox->share)
-    for (int buffer = 0; buffer < CHANNEL_BUFFERS; buffer++)
+    for (int buffer = 0; buffer < c->buffer_count; buffer++)
       channel_free(c, buffer);
   return true;
 }
@@ -370,7 +376,7 @@ bool channel_pin(channel *c, int64_t bytes) {
 
 int64_t channel_held(const channel *c) {
   int64_t bytes = 0;
-  for (int buffer = 0; buffer < CHANNEL_BUFFERS; buffer++)
+  for (int buffer = 0; buffer < c->buffer_count; buffer++)
     bytes += c->buffers[buffer];
   return bytes;
 }
@@ -394,12 +400,14 @@ char *channel_allocate(channel *c, int64_t bytes) {
   if (buffer == CHANNEL_BUFFERS || bytes >> BUFFER_OFFSET_BITS ||
       !ask_about_buffer(c, COMMAND_ALLOCATE, buffer, bytes))
     return NULL;
+  c->buffer_count = (int)max64(c->buffer_count, buffer + 1);
   c->buffers[buffer] = bytes;
   return buffer_address(buffer);
 }
 
 void channel_free(channel *c, int buffer) {
   const uint64_t before = c->posted;
+  c->owners[buffer] = NULL;
   if (c->buffers[buffer])
     ask_about_buffer(c, COMMAND_FREE, buffer, 0);
   if (c->posted != before)

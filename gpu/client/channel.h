@@ -22,7 +22,10 @@ typedef struct {
   pid_t server;
   mailbox *mailbox; /* NULL unless the channel is open */
   mapping staging;
-  int64_t buffers[CHANNEL_BUFFERS]; /* their sizes */
+  int64_t buffers[CHANNEL_BUFFERS];             /* their sizes */
+  struct known_matrix *owners[CHANNEL_BUFFERS]; /* of those that hold a matrix between calls */
+  int buffer_count;                             /* from which on none has been used */
+  bool keeps_matrices;
   int seat;
   bool has_blas;
 

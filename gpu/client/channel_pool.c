@@ -215,10 +215,12 @@ static void try_channel(lease_request *r, channel *c) {
 }
 
 static void take_channels(lease_request *r) {
-  const int extras = pool.settings.memory_cap ? 0 : EXTRA_CHANNELS;
+  const bool needs_first = r->call->needs_resident;
+  const int extras = pool.settings.memory_cap || needs_first ? 0 : EXTRA_CHANNELS;
+  const int devices = needs_first ? 1 : pool.count;
   for (;;) {
     const uint32_t returns = pool.returns;
-    for (int index = 0; index < pool.count && r->lease.count < r->size.most_devices; index++)
+    for (int index = 0; index < devices && r->lease.count < r->size.most_devices; index++)
       try_channel(r, &pool.channels[index]);
     for (int extra = 0; extra < extras && !r->lease.count && !r->has_failed; extra++)
       try_channel(r, &pool.channels[GPU_MOST_DEVICES + extra]);
@@ -293,6 +295,7 @@ static void in_child(void) {
 
 void gpu_configure(const gpu_settings *settings) {
   pool.settings = *settings;
+  pool.channels[0].keeps_matrices = true;
   servers_configure();
   pthread_atfork(NULL, NULL, in_child);
 }

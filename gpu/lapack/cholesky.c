@@ -76,7 +76,11 @@ const lapack_routine lapack_potrf = {factor_and_solve, posv_work, .cpu = {0.6, 0
                                      .gpu = {0.4, 1}, .most_elements = VENDOR_MOST_ELEMENTS};
 const lapack_routine lapack_posv = {factor_and_solve, posv_work, .cpu = {0.7, 0.8}, .gpu = {0.4, 2},
                                     .most_elements = VENDOR_MOST_ELEMENTS};
-const lapack_routine lapack_potrs = {potrs, potrs_work, .cpu = {0.8, 0}, .gpu = {0.5, 1},
-                                     .most_elements = VENDOR_MOST_ELEMENTS};
+const lapack_routine lapack_potrs = {potrs,
+                                     potrs_work,
+                                     .cpu = {0.8, 0},
+                                     .gpu = {0.5, 1},
+                                     .most_elements = VENDOR_MOST_ELEMENTS,
+                                     .only_reads_a = true};
 const lapack_routine lapack_potri = {potri, potri_work, .cpu = {0.6, 0.5}, .gpu = {0.15, 0.6},
                                      .most_elements = VENDOR_MOST_ELEMENTS};

@@ -127,11 +127,27 @@ static lapack_work condition_work(const lapack_op *op) {
                        passed};
 }
 
-const lapack_routine lapack_gecon = {gecon, condition_work, .cpu = {1, 0}, .gpu = {1, 1.3},
-                                     .most_elements = VENDOR_MOST_ELEMENTS};
-const lapack_routine lapack_pocon = {pocon, condition_work, .cpu = {1, 0}, .gpu = {1, 1.3},
-                                     .most_elements = VENDOR_MOST_ELEMENTS};
-const lapack_routine lapack_trcon = {trcon, condition_work, .cpu = {1, 0}, .gpu = {1, 0.9},
-                                     .most_elements = VENDOR_MOST_ELEMENTS};
-const lapack_routine lapack_sycon = {sycon, condition_work, .cpu = {1, 0}, .gpu = {1, 1.6},
-                                     .most_elements = VENDOR_MOST_ELEMENTS};
+const lapack_routine lapack_gecon = {gecon,
+                                     condition_work,
+                                     .cpu = {1, 0},
+                                     .gpu = {1, 1.3},
+                                     .most_elements = VENDOR_MOST_ELEMENTS,
+                                     .only_reads_a = true};
+const lapack_routine lapack_pocon = {pocon,
+                                     condition_work,
+                                     .cpu = {1, 0},
+                                     .gpu = {1, 1.3},
+                                     .most_elements = VENDOR_MOST_ELEMENTS,
+                                     .only_reads_a = true};
+const lapack_routine lapack_trcon = {trcon,
+                                     condition_work,
+                                     .cpu = {1, 0},
+                                     .gpu = {1, 0.9},
+                                     .most_elements = VENDOR_MOST_ELEMENTS,
+                                     .only_reads_a = true};
+const lapack_routine lapack_sycon = {sycon,
+                                     condition_work,
+                                     .cpu = {1, 0},
+                                     .gpu = {1, 1.6},
+                                     .most_elements = VENDOR_MOST_ELEMENTS,
+                                     .only_reads_a = true};

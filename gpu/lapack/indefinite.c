@@ -210,5 +210,9 @@ static lapack_work sysv_work(const lapack_op *op) {
 
 const lapack_routine lapack_sytrf = {sysv, sysv_work, .cpu = {0.2, 3}, .gpu = {0.08, 20},
                                      .most_elements = VENDOR_MOST_ELEMENTS};
-const lapack_routine lapack_sytrs = {sytrs, sytrs_work, .cpu = {0.1, 1}, .gpu = {0.5, 2.5},
-                                     .most_elements = VENDOR_MOST_ELEMENTS};
+const lapack_routine lapack_sytrs = {sytrs,
+                                     sytrs_work,
+                                     .cpu = {0.1, 1},
+                                     .gpu = {0.5, 2.5},
+                                     .most_elements = VENDOR_MOST_ELEMENTS,
+                                     .only_reads_a = true};

@@ -1,5 +1,6 @@
 #include "gpu/lapack/job.h"
 #include "gpu/lapack/matrices.h"
+#include "gpu/memory/resident.h"
 
 #include <assert.h>
 #include <math.h>
@@ -98,6 +99,18 @@ static void copy_aside(job *whole, int64_t piece) {
              b->copy + begin);
 }
 
+/* A routine may overwrite its inputs on the device, so it gets a copy of a resident one. */
+static view own_copy(lapack_job *j, const view *host) {
+  view source = resident_view(j->memory, host);
+  if (!source.data || (j->batch > 1 && !view_is_shared(host)))
+    return upload(j, host, ACCESS_READ);
+  const view made = acquire(j, host, ACCESS_WRITE, &(int64_t){0});
+  view stored = made;
+  stored.trans = source.trans = TRANS_N;
+  copy(j, stored, source);
+  return made;
+}
+
 /* The backup's memory is taken first, so that a machine with no room for it is spared the upload. A
  * Hermitian diagonal's imaginary part is kept as it is. */
 view job_input(lapack_job *j, const view *host) {
@@ -108,7 +121,7 @@ view job_input(lapack_job *j, const view *host) {
     b->layout = pack_layout(&stored, j->batch);
     b->copy = channel_scratch(j->channel, b->layout.bytes);
   }
-  const view v = upload(j, host, ACCESS_READ);
+  const view v = own_copy(j, host);
   const number_range *range = &j->memory->range;
   if (channel_require(j->channel, isfinite(range_magnitude(range, range->read)),
                       GPU_OUT_OF_RANGE) &&
@@ -141,8 +154,11 @@ static operand as_stored(lapack_job *j, const view *host, view result) {
 }
 
 void job_output(lapack_job *j, const view *host, view result) {
-  if (!view_is_empty(host))
-    j->outputs[j->output_count++] = as_stored(j, host, result);
+  if (view_is_empty(host))
+    return;
+  operand *o = &j->outputs[j->output_count++];
+  *o = as_stored(j, host, result);
+  o->layout.range = host->type == j->type ? &j->memory->range : NULL;
 }
 
 static void download(lapack_job *j, operand *operands, int count, int64_t computed) {
@@ -178,7 +194,7 @@ void job_require(lapack_job *j, condition c) {
 }
 
 static void judge(lapack_job *j) {
-  const view measures = job_read(j, j->measures, TYPE_D);
+  const view measures = j->condition_count ? job_read(j, j->measures, TYPE_D) : (view){0};
   for (const condition *c = j->conditions; measures.data && c < j->conditions + j->condition_count;
        c++)
     for (int64_t member = 0; member < j->batch; member++) {
@@ -194,7 +210,7 @@ static void judge(lapack_job *j) {
 void job_settle(lapack_job *j) {
   judge(j);
   j->settled_count = j->output_count;
-  j->settled_event = j->channel->recorded[STREAM_COMPUTE];
+  j->settled_event = channel_record(j->channel, STREAM_COMPUTE);
 }
 
 /* Fetches the settled outputs from the `first` on. Returns whether any of them was written. */
@@ -227,11 +243,12 @@ static double expected_bytes(const lapack_op *op) {
          (double)op->batch;
 }
 
-void job_run(channel *c, const lapack_op *op, int64_t *link_bytes) {
+const number_range *job_run(channel *c, const lapack_op *op, gpu_call *call) {
   lapack_job *j = channel_scratch(c, sizeof *j);
   device_memory *m = memory_begin(c, op->precision);
   if (!j || !m)
-    return;
+    return NULL;
+  resident_admit(m, call);
   memset(j, 0, sizeof *j);
   j->op = op;
   j->channel = c;
@@ -240,12 +257,13 @@ void job_run(channel *c, const lapack_op *op, int64_t *link_bytes) {
   j->batch = op->batch;
   const double bytes = expected_bytes(op);
   if (!channel_require(c, memory_reserve(m, (int64_t)bytes), GPU_NO_MEMORY))
-    return;
+    return NULL;
   staging_begin(&m->staging, c, lapack_bytes(&op->in, op->batch), lapack_bytes(&op->out, op->batch),
                 0);
   j->measure_count = MEASURE_CONSTANTS;
   j->measures = job_matrix_of(j, TYPE_D, JOB_MEASURES, 1);
   op->routine->run(j, op);
   commit(j);
-  *link_bytes += m->staging.link_bytes;
+  resident_account(m, call);
+  return &m->range;
 }

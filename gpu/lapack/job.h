@@ -51,8 +51,9 @@ struct lapack_job {
   int64_t settled_event; /* ...and the event after which they are ready */
 };
 
-/* Runs the op's routine, and commits its outputs if they pass. */
-void job_run(channel *c, const lapack_op *op, int64_t *link_bytes);
+/* Runs the op's routine, and commits its outputs if they pass. Returns the range of the numbers
+ * that were moved, or NULL. */
+const number_range *job_run(channel *c, const lapack_op *op, gpu_call *call);
 
 static inline bool job_is_ok(const lapack_job *j) { return channel_is_ok(j->channel); }
 

@@ -89,7 +89,11 @@ const lapack_routine lapack_getrf = {factor_and_solve, gesv_work, .cpu = {0.55, 
                                      .gpu = {0.4, 2.4}, .most_elements = VENDOR_MOST_ELEMENTS};
 const lapack_routine lapack_gesv = {factor_and_solve, gesv_work, .cpu = {0.55, 2},
                                     .gpu = {0.4, 2.6}, .most_elements = VENDOR_MOST_ELEMENTS};
-const lapack_routine lapack_getrs = {getrs, getrs_work, .cpu = {0.8, 0}, .gpu = {0.5, 1},
-                                     .most_elements = VENDOR_MOST_ELEMENTS};
+const lapack_routine lapack_getrs = {getrs,
+                                     getrs_work,
+                                     .cpu = {0.8, 0},
+                                     .gpu = {0.5, 1},
+                                     .most_elements = VENDOR_MOST_ELEMENTS,
+                                     .only_reads_a = true};
 const lapack_routine lapack_getri = {getri, getri_work, .cpu = {0.5, 0.5}, .gpu = {0.35, 1},
                                      .most_elements = VENDOR_MOST_ELEMENTS};

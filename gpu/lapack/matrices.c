@@ -159,15 +159,15 @@ view reversed(lapack_job *j, view v) {
   return made;
 }
 
-static void multiply_thin(lapack_job *j, view c, double alpha, view a, view b, double beta,
-                          int mode) {
+static void multiply_thin(lapack_job *j, view c, double complex alpha, view a, view b,
+                          double complex beta, int mode) {
   const int lanes = lanes_for_rows(j, a);
   launch(j, &(kernel_command){
                 KERNEL_GEMV, c.type, .blocks = blocks_for_rows(a, lanes) * (int32_t)view_width(&c),
                 .lanes = lanes, .mode = mode, .alpha = alpha, .beta = beta, .operands = {a, b, c}});
 }
 
-void multiply(lapack_job *j, view c, double alpha, view a, view b, double beta) {
+void multiply(lapack_job *j, view c, double complex alpha, view a, view b, double complex beta) {
   assert(view_height(&a) == view_height(&c) && view_width(&a) == view_height(&b) &&
          view_width(&b) == view_width(&c));
   if (view_is_empty(&c))

@@ -98,7 +98,7 @@ view reversed(lapack_job *j, view v);
 
 /* c = alpha a b + beta c. a may be triangular, symmetric or Hermitian if c has at most two columns.
  */
-void multiply(lapack_job *j, view c, double alpha, view a, view b, double beta);
+void multiply(lapack_job *j, view c, double complex alpha, view a, view b, double complex beta);
 view product(lapack_job *j, view a, view b);
 /* `count` products c = a b, whose matrices lie `steps` elements apart, in the order a, b, c. */
 void multiply_blocks(lapack_job *j, view c, view a, view b, int64_t count, const int64_t steps[3]);

@@ -180,5 +180,9 @@ const lapack_routine lapack_geqrt = {geqrt, geqrf_work, .cpu = {0.3, 2}, .gpu = 
                                      .most_elements = VENDOR_MOST_ELEMENTS};
 const lapack_routine lapack_orgqr = {orgqr, orgqr_work, .cpu = {0.35, 0.5}, .gpu = {0.3, 1},
                                      .most_elements = VENDOR_MOST_ELEMENTS};
-const lapack_routine lapack_ormqr = {ormqr, ormqr_work, .cpu = {0.4, 0.5}, .gpu = {0.3, 1},
-                                     .most_elements = VENDOR_MOST_ELEMENTS};
+const lapack_routine lapack_ormqr = {ormqr,
+                                     ormqr_work,
+                                     .cpu = {0.4, 0.5},
+                                     .gpu = {0.3, 1},
+                                     .most_elements = VENDOR_MOST_ELEMENTS,
+                                     .only_reads_a = true};

@@ -9,7 +9,7 @@ typedef struct {
 
 static void run_leased(const lease *l, void *data) {
   const request *r = data;
-  job_run(l->channels[0], r->op, &r->call->link_bytes);
+  job_run(l->channels[0], r->op, r->call);
 }
 
 /* Columns may be padded on the device. Kernels take sides of up to 2^30. */

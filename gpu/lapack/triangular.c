@@ -35,7 +35,11 @@ static lapack_work trtri_work(const lapack_op *op) {
   return (lapack_work){.flops = n * n * n / 3, .steps = n, .held = n * n};
 }
 
-const lapack_routine lapack_trtrs = {trtrs, trtrs_work, .cpu = {0.8, 0}, .gpu = {0.5, 0.5},
-                                     .most_elements = VENDOR_MOST_ELEMENTS};
+const lapack_routine lapack_trtrs = {trtrs,
+                                     trtrs_work,
+                                     .cpu = {0.8, 0},
+                                     .gpu = {0.5, 0.5},
+                                     .most_elements = VENDOR_MOST_ELEMENTS,
+                                     .only_reads_a = true};
 const lapack_routine lapack_trtri = {trtri, trtri_work, .cpu = {0.6, 0.3}, .gpu = {0.15, 0.5},
                                      .most_elements = VENDOR_MOST_ELEMENTS};

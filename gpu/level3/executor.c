@@ -51,8 +51,9 @@ static slot *place_tile(executor *e, role r, const view *tile) {
       return NULL;
     tile_cache_assign(&e->tiles, pool, tile, s->op.batch, is_input || solving);
     operand_release(e->memory, &found->operand);
-    const bool is_read = is_input || s->op.beta != 0 || solving;
+    const bool is_read = s->op.beta != 0 || solving;
     const operand_access access = was_output ? ACCESS_READ_AGAIN
+                                  : is_input ? ACCESS_BORROW
                                   : is_read  ? ACCESS_READ
                                              : ACCESS_WRITE;
     if (!operand_acquire(e->memory, &found->operand, tile, s->op.batch, access,

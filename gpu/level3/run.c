@@ -3,6 +3,7 @@
 #include "gpu/level3/blocking.h"
 #include "gpu/level3/executor.h"
 #include "gpu/memory/prefault.h"
+#include "gpu/memory/resident.h"
 
 #include <fenv.h>
 #include <math.h>
@@ -35,15 +36,17 @@ static bool make_room(device_memory *m, const blas_op *o, int64_t budget, int64_
 }
 
 /* Settles on one plan that fits all the devices. */
-static bool prepare(const lease *l, const blas_op *o, device_memory **memories, plan *p) {
+static bool prepare(const lease *l, const request *r, device_memory **memories, plan *p) {
   int64_t budget = l->memory_cap, most_pinned = INT64_MAX;
   for (int i = 0; i < l->count; i++)
     most_pinned = min64(most_pinned, l->channels[i]->most_pinned);
   for (int i = 0; i < l->count; i++) {
     plan fitted;
-    memories[i] = memory_begin(l->channels[i], o->precision);
-    if (!memories[i] ||
-        !make_room(memories[i], o, budget, staging_largest_tile(most_pinned), &fitted))
+    memories[i] = memory_begin(l->channels[i], r->op->precision);
+    if (!memories[i])
+      return false;
+    resident_admit(memories[i], r->call);
+    if (!make_room(memories[i], r->op, budget, staging_largest_tile(most_pinned), &fitted))
       return false;
     if (!i || plan_device_bytes(&fitted) < budget) {
       *p = fitted;
@@ -99,7 +102,7 @@ static void run_leased(const lease *l, void *data) {
   device_memory *memories[GPU_MOST_DEVICES] = {0};
   executor *executors[GPU_MOST_DEVICES];
   prefault *pages = channel_scratch(l->channels[0], sizeof *pages);
-  if (!pages || !prepare(l, r->op, memories, p))
+  if (!pages || !prepare(l, r, memories, p))
     return;
   const int shares = (int)min64(l->count, plan_most_shares(p));
   for (p->shares = shares, p->share = 0; p->share < shares; p->share++)
@@ -110,7 +113,7 @@ static void run_leased(const lease *l, void *data) {
   for (int i = 0; i < shares; i++)
     if (executors[i]) {
       r->progress->committed[i] = executor_end(executors[i]);
-      r->call->link_bytes += executors[i]->memory->staging.link_bytes;
+      resident_account(executors[i]->memory, r->call);
       r->call->fp_flags |= flags_for(r->op, &executors[i]->memory->range);
     }
 }

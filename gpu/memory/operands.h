@@ -1,10 +1,21 @@
 /* Host matrices on a device. Level 3 and LAPACK both get their operands here: `acquire` gives one
  * device memory and, if it is read, its contents; `commit` sends a result back; `release` frees it.
- * Whatever is still acquired when the call ends is released then. */
+ * Whatever is still acquired when the call ends is released then.
+ *
+ * An input that is only borrowed is not uploaded if it lies in a resident matrix. */
 #pragma once
 
+#include "gpu/client/call.h"
 #include "gpu/memory/heap.h"
 #include "gpu/memory/staging.h"
+
+/* An input of this call, and the copy that it lies in. */
+typedef struct {
+  struct known_matrix *source; /* or NULL */
+  const view *host;
+  char *address;
+  bool is_reused; /* whether an earlier call made the copy */
+} resident;
 
 /* One call's memory on one device. */
 typedef struct {
@@ -12,16 +23,17 @@ typedef struct {
   heap heap;
   staging staging;
   number_range range;
+  resident residents[CALL_MATRICES];
 } device_memory;
 
-/* What is read may be written too. An earlier result of this call that is read again does not count
- * among the call's inputs. */
-typedef enum { ACCESS_WRITE, ACCESS_READ, ACCESS_READ_AGAIN } operand_access;
+/* What is read may be written too, unless it is borrowed. An earlier result of this call that is
+ * read again does not count among the call's inputs. */
+typedef enum { ACCESS_WRITE, ACCESS_READ, ACCESS_READ_AGAIN, ACCESS_BORROW } operand_access;
 
 typedef struct {
   packed_tile layout;
   char *address;
-  int64_t bytes;     /* that it holds */
+  int64_t bytes;     /* that it holds: none if it is borrowed */
   int64_t uploaded;  /* the event of STREAM_UP after which it can be read, or 0 */
   int64_t committed; /* bytes whose download has been queued */
 } operand;
@@ -29,6 +41,9 @@ typedef struct {
 /* In the channel's scratch memory; NULL if there is none. Before any operand is moved, its staging
  * must be begun. */
 device_memory *memory_begin(channel *c, precision p);
+
+/* Gives the server back the buffers that hold nothing. */
+void memory_free_unused(device_memory *m);
 
 /* Makes sure of one free extent of so many bytes, by asking the server if need be. */
 bool memory_reserve(device_memory *m, int64_t bytes);

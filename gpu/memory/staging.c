@@ -38,7 +38,7 @@ void staging_begin(staging *s, channel *c, double bytes_in, double bytes_out, in
   s->channel = c;
   s->chunk_bytes = round_up(
       min64(max64(chunk, tuning.chunk_min), most_up / (c->is_crowded ? 2 : 4)), RING_ALIGNMENT);
-  s->asked = s->cut = s->cut_bytes = s->chunks_asked = s->link_bytes = 0;
+  s->asked = s->cut = s->cut_bytes = s->chunks_asked = 0;
 
   const int64_t tile =
       round_up(largest_out ? largest_out : min64(2 * s->chunk_bytes, most_down / TILES_IN_RING),

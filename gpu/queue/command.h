@@ -7,10 +7,14 @@
 #include "core/ops/blas_op.h"
 #include "gpu/queue/kernel_interface.h"
 
-enum { CHANNEL_BUFFERS = 64, BUFFER_OFFSET_BITS = 44 };
+enum { CHANNEL_BUFFERS = 512, BUFFER_OFFSET_BITS = 44 };
 
 static inline char *buffer_address(int buffer) {
   return (char *)((uintptr_t)(buffer + 1) << BUFFER_OFFSET_BITS);
+}
+
+static inline int buffer_of(const char *address) {
+  return (int)((uintptr_t)address >> BUFFER_OFFSET_BITS) - 1;
 }
 
 /* Small kernels leave most of a GPU idle, so independent tiles go to several compute streams. */

@@ -14,5 +14,6 @@ typedef enum {
   GPU_SINGULAR,     /* a matrix is singular or indefinite, or so within rounding */
   GPU_TOO_LARGE,    /* a LAPACK matrix has more elements than its routine takes */
   GPU_WRONG,        /* a result failed its check */
+  GPU_NOT_RESIDENT, /* level 2 only gains from a matrix that is on the device already */
   GPU_STATUSES
 } gpu_status;

@@ -8,7 +8,7 @@ enum { LONGEST_SIDE = 1 << 30, LARGEST_BATCH = 1 << 26 };
 static bool within(int64_t x, int64_t least, int64_t most) { return least <= x && x <= most; }
 
 static bool translate(char **address, __int128 bytes, const address_space *space) {
-  const uint64_t index = ((uintptr_t)*address >> BUFFER_OFFSET_BITS) - 1;
+  const unsigned index = (unsigned)buffer_of(*address);
   const int64_t offset = (int64_t)((uintptr_t)*address & ((1ULL << BUFFER_OFFSET_BITS) - 1));
   if (index >= CHANNEL_BUFFERS || offset + bytes > space->buffers[index].bytes)
     return false;

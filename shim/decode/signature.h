@@ -16,6 +16,11 @@ typedef enum {
   FAMILY_HER2K,
   FAMILY_TRMM,
   FAMILY_TRSM,
+  FAMILY_GEMV,
+  FAMILY_SYMV,
+  FAMILY_HEMV,
+  FAMILY_TRMV,
+  FAMILY_TRSV,
   FAMILY_COPY,
   FAMILY_LAPACK,    /* with a `lapack_family` */
   FAMILY_FORWARDED, /* only passed on, so its arguments are not listed */
@@ -35,6 +40,10 @@ typedef struct {
   uint8_t position[ARGS]; /* from 1, or 0 if the routine has no such argument */
   uint8_t slot[ARGS];     /* in frame.words, or for a real scalar by value in frame.vectors */
 } signature;
+
+static inline bool signature_is_level2(const signature *s) {
+  return s->position[ARG_A] && s->position[ARG_INCX];
+}
 
 extern const signature signatures[SIGNATURES];
 extern const char routine_names[ROUTINES][24];

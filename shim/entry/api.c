@@ -1,4 +1,5 @@
 /* The functions of offblas.h that are not BLAS routines. */
+#include "core/host/write_watch.h"
 #include "fallback/cpu/batch.h"
 #include "fortran/convention.h"
 #include "gpu/gpu.h"
@@ -44,6 +45,8 @@ const char *offblas_status_text(offblas_status status) {
       [OFFBLAS_BAD_LDC] = "ldc is too small, or is not ldb although c is b",
       [OFFBLAS_BAD_STRIDE_C] = "stride_c is not positive, or is not stride_b although c is b",
       [OFFBLAS_BAD_BATCH] = "batch is negative",
+      [OFFBLAS_NOT_KEPT] = "nothing is kept at that address",
+      [OFFBLAS_TOO_MANY_KEPT] = "1024 ranges are kept already, or this one is too long",
       [OFFBLAS_NO_CPU_BLAS] = "no CPU BLAS was found: install OpenBLAS, or set OFFBLAS_CPU_BLAS",
       [OFFBLAS_NO_GPU] = "no GPU could be used",
   };
@@ -66,6 +69,14 @@ offblas_status offblas_measure_gpu(char letter, double *link, double *rate) {
   *link = peaks.link;
   *rate = peaks.rate;
   return OFFBLAS_SUCCESS;
+}
+
+offblas_status offblas_keep(const void *pointer, size_t bytes) {
+  return reuse_promise(pointer, bytes) ? OFFBLAS_SUCCESS : OFFBLAS_TOO_MANY_KEPT;
+}
+
+offblas_status offblas_release(const void *pointer) {
+  return reuse_withdraw(pointer) ? OFFBLAS_SUCCESS : OFFBLAS_NOT_KEPT;
 }
 
 int offblas_intercept(void) { return hook_stay(); }
@@ -123,6 +134,12 @@ static void describe(FILE *out) {
     fprintf(out, "Problem: %s\n", gpu_problem());
   if (started)
     servers_describe(out);
+  const char *obstacle = settings.reuses ? watch_obstacle((address_range){0}) : NULL;
+  fprintf(out, "Reuse of matrices: %s%s\n",
+          !settings.reuses ? "off"
+          : obstacle       ? "only with offblas_keep, since "
+                           : "automatic",
+          obstacle ? obstacle : "");
   if (!dgemm->serves) {
     fputs("CPU BLAS: none\n", out);
     return;

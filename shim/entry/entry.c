@@ -38,7 +38,8 @@ __attribute__((constructor)) static void load(void) {
 static void resolve(void *b) {
   entry_initialise();
   const signature *s = &signatures[binding_symbol(b)->signature];
-  binding_resolve(b, s->position[ARG_ALPHA] != 0, *settings.cpu_blas ? settings.cpu_blas : NULL);
+  binding_resolve(b, s->position[ARG_ALPHA] && !signature_is_level2(s),
+                  *settings.cpu_blas ? settings.cpu_blas : NULL);
   fast_path_open(b);
 }
 
@@ -70,9 +71,10 @@ static void serve(void *data) {
   v->call.is_64 = b->is_64;
   const family kind = v->call.signature->family;
   if (b->serves && kind != FAMILY_FORWARDED && !(cpu_is_inside && b->real))
-    g->is_served = kind == FAMILY_LAPACK ? serve_lapack(v)
-                   : kind == FAMILY_COPY ? serve_copy(v)
-                                         : serve_level3(v);
+    g->is_served = kind == FAMILY_LAPACK                    ? serve_lapack(v)
+                   : kind == FAMILY_COPY                    ? serve_copy(v)
+                   : signature_is_level2(v->call.signature) ? serve_level2(v)
+                                                            : serve_level3(v);
   free(__atomic_exchange_n(&v->allocated, NULL, __ATOMIC_SEQ_CST));
   state_restore(&v->state);
   g->has_returned = true;

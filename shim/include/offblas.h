@@ -50,7 +50,9 @@ typedef enum {
   OFFBLAS_BAD_STRIDE_C = 19,
   OFFBLAS_BAD_BATCH = 20,
   OFFBLAS_NO_CPU_BLAS = 100,
-  OFFBLAS_NO_GPU = 101
+  OFFBLAS_NO_GPU = 101,
+  OFFBLAS_NOT_KEPT = 102,
+  OFFBLAS_TOO_MANY_KEPT = 103
 } offblas_status;
 
 /* A sentence that says what the status means. */
@@ -60,6 +62,12 @@ const char *offblas_version(void);
 
 /* The number of calls that have run on a GPU so far. */
 int64_t offblas_gpu_calls(void);
+
+/* Promises that these bytes will not change until offblas_release is given the same pointer. Any
+ * matrix in them may then stay on the GPU between calls, in any kind of memory and on any kernel.
+ */
+offblas_status offblas_keep(const void *pointer, size_t bytes);
+offblas_status offblas_release(const void *pointer);
 
 /* For a program that loads OffBLAS with dlopen. That takes the BLAS libraries that are loaded
  * already; this also takes later ones, as preloading does. Returns 0 if it cannot. */

@@ -85,8 +85,11 @@ void autotune_measure(const subject *s, const knowledge *known, const trial_shap
   if (!place || place->key)
     return;
   const estimate seconds = modelled(s, known, &trial->op);
-  place->correction = (estimate){calibration_seconds(s, true, &trial->op) / seconds.cpu,
-                                 calibration_seconds(s, false, &trial->op) / seconds.gpu};
+  const bool is_level2 =
+      trial->op.kind == OP_GEMV; /* whose GPU time is the memory's, as modelled */
+  place->correction =
+      (estimate){calibration_seconds(s, true, &trial->op) / seconds.cpu,
+                 is_level2 ? 1 : calibration_seconds(s, false, &trial->op) / seconds.gpu};
   if (place->correction.cpu && place->correction.gpu)
     place->key = trial->key;
 }

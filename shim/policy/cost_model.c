@@ -4,6 +4,7 @@
 #include <math.h>
 
 static const double call_overhead = 1e-7, slowest_rate = 2e9, slowest_bandwidth = 1e9;
+static const double faulting_bandwidth = 5e9, substitution_step = 4e-7;
 static const double core_bandwidth = 16e9; /* on the fast side, so that it errs towards the CPU */
 
 /* Between two samples, time follows a power of the flops. Beyond the ends it is proportional. */
@@ -51,6 +52,12 @@ double model_gpu(const gpu_profile *gpu, const work_size *w) {
          fmin(copying, computing(gpu, w)) * (w->overlaps ? 0.3 : 1);
 }
 
+/* The upload, and the page faults of rewriting an armed matrix. Those are counted for one matrix in
+ * four, since most are freed instead, and one that is rewritten soon must wait longer next time. */
+double model_keeping(const gpu_profile *gpu, double bytes) {
+  return bytes / gpu->bandwidth + bytes / faulting_bandwidth / 4;
+}
+
 double model_gpu_service(const gpu_profile *gpu, const work_size *w) {
   return fmax(fmax(w->link_bytes / gpu->link, computing(gpu, w)), gpu->latency);
 }
@@ -77,8 +84,28 @@ work_size model_op(const blas_op *o, int cpu_threads) {
   /* Substitution is one long chain, and a small product on a triangle or a mirror is
    * a short one. */
   if (op_shaped_factor(o))
-    w.gpu_waits = order * (o->kind == OP_SOLVE ? 4e-7 : 1e-7);
+    w.gpu_waits = order * (o->kind == OP_SOLVE ? substitution_step : 1e-7);
   return w;
+}
+
+/* The other triangle of a symmetric matrix takes a second pass. A solve is checked by two more. */
+work_size model_level2(const level2_op *o) {
+  const double matrix = view_bytes(&o->a, 1), bytes = matrix + level2_vector_bytes(o);
+  const bool solves = o->kind == OP_SOLVE,
+             is_mirrored = o->a.shape == SHAPE_SYMMETRIC || o->a.shape == SHAPE_HERMITIAN;
+  return (work_size){.precision = o->precision,
+                     .members = 1,
+                     .flops = level2_flops(o),
+                     .bytes = bytes,
+                     .cpu_threads = 1,
+                     .cpu_serial = solves ? matrix / core_bandwidth : 0,
+                     .gpu_flops = level2_flops(o),
+                     .gpu_streamed = matrix * (solves        ? 3
+                                               : is_mirrored ? 2
+                                                             : 1),
+                     .link_bytes = bytes,
+                     .gpu_waits = solves ? 1e-4 + (double)o->a.rows * substitution_step : 0,
+                     .is_level2 = true};
 }
 
 /* The routines' speeds err towards the CPU, since providers differ far more here than in level 3.
@@ -97,7 +124,8 @@ work_size model_lapack(const lapack_op *op) {
                      .cpu_serial = w.serial * precision_size(op->precision) / core_bandwidth,
                      .gpu_flops = flops / r->gpu.efficiency,
                      .gpu_streamed = w.streamed * members * precision_size(op->precision),
-                     .link_bytes = bytes * 1.5,
+                     .link_bytes =
+                         bytes * 1.5 - (r->only_reads_a ? view_bytes(&op->in.a, op->batch) / 2 : 0),
                      .gpu_waits = (w.steps + 100) * r->gpu.step * 1e-6 *
                                   (precision_is_complex(op->precision) ? 1.3 : 1)};
 }

@@ -3,6 +3,7 @@
 
 #include "core/ops/blas_op.h"
 #include "core/ops/lapack_op.h"
+#include "core/ops/level2_op.h"
 
 enum { CPU_SAMPLES = 5 };
 
@@ -36,6 +37,10 @@ typedef struct {
   double gpu_flops, link_bytes, gpu_waits; /* waits are seconds of kernels that cannot fill a GPU */
   double gpu_streamed;                     /* bytes that its matrix-vector products read */
   bool overlaps;                           /* whether the GPU computes while it copies */
+  bool is_level2;
+  double kept_bytes;      /* of link_bytes, those that are on the device already... */
+  double returning_bytes; /* ...and those of one matrix that could stay there from now on, */
+  double returns;         /* which has come back unchanged so often */
 } work_size;
 
 typedef struct {
@@ -44,11 +49,15 @@ typedef struct {
 
 /* `cpu_threads` is the number over which the CPU would spread a batch's members. */
 work_size model_op(const blas_op *o, int cpu_threads);
+work_size model_level2(const level2_op *o);
 work_size model_lapack(const lapack_op *op);
 
 /* With no profile, the slowest CPU that is likely. */
 double model_cpu(const cpu_profile *cpu, const work_size *w);
 double model_gpu(const gpu_profile *gpu, const work_size *w);
+
+/* What it costs to begin keeping a matrix on the GPU. */
+double model_keeping(const gpu_profile *gpu, double bytes);
 
 /* The part of that during which others could not use the device or the link. */
 double model_gpu_service(const gpu_profile *gpu, const work_size *w);

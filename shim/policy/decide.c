@@ -75,7 +75,8 @@ static decision after_start(const work_size *w, const knowledge *known, policy_s
     state->forgone[DEPTH_FULL] += fmax(0, seconds.cpu - model_gpu(&guess, w));
   }
   if (known->is_tunable && may_win &&
-      seconds.cpu < (w->members > 1 ? close_batch_ratio : close_ratio) * seconds.gpu) {
+      seconds.cpu <
+          (w->members > 1 || w->is_level2 ? close_batch_ratio : close_ratio) * seconds.gpu) {
     if (!known->correction.cpu)
       return (decision){.need = NEED_CORRECTION, .seconds = seconds};
     seconds = (estimate){seconds.cpu * known->correction.cpu, seconds.gpu * known->correction.gpu};
@@ -84,12 +85,36 @@ static decision after_start(const work_size *w, const knowledge *known, policy_s
   return weigh(w, known, seconds);
 }
 
-decision decide(const work_size *w, const knowledge *known, policy_state *state) {
+/* What the call would save if its returning matrix were on the GPU already. Level 2 never gains by
+ * an upload, which reads the host's memory just as the CPU's routine does. */
+static double saving_by_reuse(const work_size *w, const knowledge *known, const gpu_profile *gpu) {
+  work_size kept = *w;
+  kept.link_bytes -= w->returning_bytes;
+  const double cpu = model_cpu(known->cpu, w) * (known->correction.cpu ? known->correction.cpu : 1);
+  return fmin(cpu, w->is_level2 ? cpu : model_gpu(gpu, w)) - model_gpu(gpu, &kept);
+}
+
+/* A matrix is kept once the calls that it has come back for would have repaid that. */
+decision decide(const work_size *given, const knowledge *known, policy_state *state) {
+  const gpu_profile guess = model_optimistic_gpu(known->threads);
+  work_size w = *given;
+  w.link_bytes -= w.kept_bytes;
+  const double saving = w.returns ? saving_by_reuse(&w, known, &guess) : 0;
+  const bool keeps = saving > 0 && w.returns * saving >= model_keeping(&guess, w.returning_bytes);
+  if (w.is_level2 && !w.kept_bytes && !keeps)
+    return (decision){.reason = w.returns && saving <= 0 ? REASON_TOO_SMALL : GPU_NOT_RESIDENT,
+                      .always_cpu = model_cpu(known->cpu, &w) < guess.latency};
+  w.link_bytes -= keeps ? w.returning_bytes : 0;
   if (!state->is_repaid) {
-    const decision d = before_start(w, known, state);
+    double *forgone = &state->forgone[known->cpu ? known->cpu->depth : DEPTH_NONE];
+    if (keeps && w.is_level2 && isfinite(w.returns)) /* its earlier calls were not counted */
+      *forgone = fmax(*forgone, w.returns * saving);
+    const decision d = before_start(&w, known, state);
     if (d.need || d.reason)
       return d;
     state->is_repaid = true;
   }
-  return after_start(w, known, state);
+  decision d = after_start(&w, known, state);
+  d.starts_keeping = keeps;
+  return d;
 }

@@ -51,7 +51,8 @@ typedef struct {
   double service;   /* of the device's time that the call takes */
   double
       most_backlog; /* seconds of others' calls on the device behind which it is still better off */
-  bool always_cpu;  /* the CPU is done with it before any GPU could have answered */
+  bool starts_keeping; /* the matrix that keeps returning */
+  bool always_cpu;     /* the CPU is done with it before any GPU could have answered */
 } decision;
 
 decision decide(const work_size *w, const knowledge *known, policy_state *state);

@@ -18,17 +18,10 @@ fingerprint input_fingerprint(const lapack_op *op) {
     return (fingerprint){0};
   uint64_t hash =
       hash_word(hash_word((uintptr_t)op->routine, (uint64_t)a->rows), (uint64_t)a->cols);
-  for (uint64_t i = 0, place = 0; i < SAMPLES; i++) {
-    int64_t first, end;
-    place = hash_word(place, i + 1);
-    const int64_t column = (int64_t)(place >> 32) % a->cols,
-                  member = (int64_t)(place >> 16) % op->batch;
-    view_column(a, column, &first, &end);
-    const int64_t row =
-        i % 4 || column >= a->rows ? first + (int64_t)(uint32_t)place % (end - first) : column;
+  for (uint64_t i = 0; i < SAMPLES; i++) {
+    const view member = view_from(*a, (int64_t)i * op->batch / SAMPLES);
     uint64_t real_part = 0; /* the imaginary part of a Hermitian diagonal is not referenced */
-    memcpy(&real_part, view_matrix(a, member) + (row + column * a->ld) * a->size,
-           precision_is_double(op->precision) ? 8 : 4);
+    memcpy(&real_part, view_sample(&member, i).data, precision_is_double(op->precision) ? 8 : 4);
     hash = hash_word(hash, real_part);
   }
   return (fingerprint){shortened(hash), 0};

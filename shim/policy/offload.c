@@ -12,6 +12,11 @@ static void run_blas(void *argument) {
   gpu_run(r->op, r->call, r->progress);
 }
 
+static void run_level2(void *argument) {
+  const request *r = argument;
+  gpu_run_level2(r->op, r->call);
+}
+
 static void run_lapack(void *argument) {
   const request *r = argument;
   gpu_solve(r->op, r->call);
@@ -20,6 +25,12 @@ static void run_lapack(void *argument) {
 void offload_blas(const provider *p, const blas_op *o, gpu_call *call, plan_progress *progress) {
   borrow_run(p, call->threads, op_bytes_read(o) + op_bytes_written(o), run_blas,
              &(request){o, call, progress});
+}
+
+void offload_level2(const provider *p, const level2_op *o, gpu_call *call) {
+  const bool uploads = call->starts_keeping || !call->needs_resident;
+  borrow_run(p, call->threads, uploads ? view_bytes(&o->a, 1) : 0, run_level2,
+             &(request){o, call, NULL});
 }
 
 void offload_lapack(const provider *p, const lapack_op *op, gpu_call *call) {

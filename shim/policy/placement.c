@@ -9,6 +9,7 @@
 #include "shim/settings/settings.h"
 
 #include <fenv.h>
+#include <math.h>
 #include <pthread.h>
 
 static policy_state state = POLICY_START;
@@ -114,9 +115,28 @@ static bool begin(placement *p, const provider *library, precision letter, int r
   return settings.mode == MODE_AUTO;
 }
 
+/* Notes an input that the call only reads. Of two that keep coming back, the larger is kept first.
+ * With the GPU forced, one is kept when it comes back for the second time. */
+static void sight(placement *p, int index, const view *input, int64_t batch) {
+  if (p->reason || !settings.reuses || (batch > 1 && !view_is_shared(input)))
+    return;
+  const sighting s = reuse_sight(input);
+  const double bytes = view_bytes(input, 1), returns = s.is_promised ? INFINITY : s.returns;
+  p->call.matrices[index] = s.is_kept || returns ? input : NULL;
+  p->work.kept_bytes += s.is_kept ? bytes : 0;
+  if (returns * bytes > p->work.returns * p->work.returning_bytes) {
+    p->returning = input;
+    p->work.returns = returns;
+    p->work.returning_bytes = bytes;
+  }
+  if (settings.mode == MODE_GPU && p->work.returns >= 2)
+    p->call.starts_keeping = p->returning;
+}
+
 static void weigh(placement *p, const blas_op *tunable) {
   inquire(&(inquiry){p, tunable, &state, .may_decline = true});
   p->call.seconds = p->decision.service;
+  p->call.starts_keeping = p->decision.starts_keeping ? p->returning : NULL;
   p->call.may_decline = true;
   p->call.most_backlog = p->decision.most_backlog;
   if (!p->decision.need && (p->reason == REASON_NONE || p->reason == GPU_BUSY))
@@ -127,10 +147,32 @@ void place_blas(placement *p, const provider *library, const blas_op *o, int ref
   refusal = op_is_trivial(o)                          ? REASON_TRIVIAL
             : refusal || fallback_can_run(library, o) ? refusal
                                                       : GPU_UNSUITED;
-  if (!begin(p, library, o->precision, refusal))
+  const bool is_modelled = begin(p, library, o->precision, refusal);
+  if (is_modelled)
+    p->work = model_op(o, cpu_spreading(o, p->call.threads));
+  if (!view_same_storage(&o->a, &o->c))
+    sight(p, 0, &o->a, o->batch);
+  if (!view_same_storage(&o->b, &o->c) && !view_same_storage(&o->b, &o->a))
+    sight(p, 1, &o->b, o->batch);
+  if (is_modelled)
+    weigh(p, o);
+}
+
+/* Only gemv is timed on the CPU, since the other routines are no faster than that. */
+void place_level2(placement *p, const provider *library, const level2_op *o, int refusal) {
+  const bool is_modelled = begin(p, library, o->precision, refusal);
+  if (is_modelled)
+    p->work = model_level2(o);
+  sight(p, 0, &o->a, 1);
+  if (!is_modelled)
     return;
-  p->work = model_op(o, cpu_spreading(o, p->call.threads));
-  weigh(p, o);
+  blas_op gemv = microbench_gemm(o->precision, view_height(&o->a), 1, view_width(&o->a), 0);
+  gemv.kind = OP_GEMV;
+  if (o->a.trans)
+    gemv.a = view_mirror(view_of(gemv.a.data, o->a.rows, o->a.cols, o->a.rows, o->a.type),
+                         SHAPE_SYMMETRIC);
+  weigh(p, o->kind != OP_SOLVE && fallback_can_run(library, &gemv) ? &gemv : NULL);
+  p->call.needs_resident = true;
 }
 
 void place_lapack(placement *p, const provider *library, const lapack_op *op, int refusal) {
@@ -139,10 +181,12 @@ void place_lapack(placement *p, const provider *library, const lapack_op *op, in
       is_modelled || (op->routine->has_free_order && (!p->reason || p->reason == GPU_UNSUITED));
   p->fingerprint = is_remembered ? input_fingerprint(op) : (fingerprint){0};
   const remembered_side side = input_recall(&p->fingerprint, op);
-  if (is_modelled) {
+  if (is_modelled)
     p->work = model_lapack(op);
+  if (op->routine->only_reads_a)
+    sight(p, 0, &op->in.a, op->batch);
+  if (is_modelled)
     weigh(p, NULL);
-  }
   if (side == SIDE_CPU && (!p->reason || p->reason == GPU_BUSY)) {
     p->reason = REASON_SAME_INPUT;
     p->began = 0;

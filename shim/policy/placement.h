@@ -12,12 +12,14 @@ typedef struct {
   decision decision;
   subject subject;
   work_size work;
+  const view *returning; /* the input that `work` says so of */
   fingerprint fingerprint;
   int64_t began; /* 0 unless the outcome is of interest */
 } placement;
 
 /* `refusal` is a reason for the CPU that the caller knows already, or REASON_NONE. */
 void place_blas(placement *p, const provider *library, const blas_op *o, int refusal);
+void place_level2(placement *p, const provider *library, const level2_op *o, int refusal);
 void place_lapack(placement *p, const provider *library, const lapack_op *op, int refusal);
 
 /* Follows each placement, once the whole call is done. */

@@ -48,6 +48,15 @@ static void add_sample(const call_record *entry, int size_class) {
   samples[entry->routine].size_class = size_class;
 }
 
+void counters_note_placement(call_record *entry, const placement *where) {
+  if (where->reason != REASON_TRIVIAL || !entry->reason)
+    entry->reason = where->reason;
+  entry->on_gpu |= where->reason == REASON_NONE;
+  entry->link_bytes += where->call.link_bytes;
+  entry->reused_bytes += where->reason == REASON_NONE ? where->call.reused_bytes : 0;
+  entry->cpu_seconds += where->decision.seconds.cpu;
+}
+
 void counters_add(const call_record *entry) {
   if (entry->on_gpu)
     gpu_calls++;
@@ -62,6 +71,7 @@ void counters_add(const call_record *entry) {
   one.named.calls[entry->on_gpu] = 1;
   one.named.nanoseconds[entry->on_gpu] = entry->nanoseconds;
   one.named.bytes[entry->on_gpu] = entry->on_gpu ? entry->link_bytes : (int64_t)entry->bytes;
+  one.named.reused_bytes = entry->reused_bytes;
   one.named.reasons[entry->reason] = !entry->on_gpu;
   if (entry->on_gpu && entry->cpu_seconds > 0)
     one.named.nanoseconds_saved = (int64_t)(entry->cpu_seconds * 1e9) - entry->nanoseconds;

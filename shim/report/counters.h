@@ -2,7 +2,7 @@
 #pragma once
 
 #include "entry_counts.h"
-#include "shim/policy/decide.h"
+#include "shim/policy/placement.h"
 
 #include <time.h>
 
@@ -15,12 +15,12 @@ typedef struct {
   bool on_gpu;
   bool is_small; /* whether it is one of those that the fast path may skip */
   double flops, bytes, cpu_seconds;
-  int64_t link_bytes, nanoseconds;
+  int64_t link_bytes, reused_bytes, nanoseconds;
 } call_record;
 
 /* Bytes are those referenced on the CPU, and those that crossed the link on the GPU. */
 typedef struct {
-  int64_t calls[2], nanoseconds[2], bytes[2], nanoseconds_saved, reasons[REASONS];
+  int64_t calls[2], nanoseconds[2], bytes[2], reused_bytes, nanoseconds_saved, reasons[REASONS];
 } counters;
 
 /* Small calls that were passed on unseen, for each routine. Each thread counts in one of the rows.
@@ -35,6 +35,8 @@ extern skip_row counters_skipped[SKIP_ROWS];
 enum { SKIP_PERIOD = 256 };
 
 void counters_start(void);
+/* Adds where an op of the call ran, and what it moved. */
+void counters_note_placement(call_record *entry, const placement *where);
 void counters_add(const call_record *entry);
 int64_t counters_gpu_calls(void);
 

@@ -19,6 +19,7 @@ static const char *const reason_names[REASONS] = {
     [GPU_SINGULAR] = "singular or indefinite",
     [GPU_TOO_LARGE] = "too large",
     [GPU_WRONG] = "failed its check",
+    [GPU_NOT_RESIDENT] = "matrix not on the GPU",
     [REASON_TOO_SMALL] = "too small",
     [REASON_START_NOT_REPAID] = "start-up not repaid",
     [REASON_FORCED] = "OFFBLAS_MODE=cpu",
@@ -27,7 +28,7 @@ static const char *const reason_names[REASONS] = {
 };
 
 static const char nothing_seen[] =
-    "no call was intercepted. The program may do no matrix-matrix work, may have its BLAS linked "
+    "no call was intercepted. The program may do no matrix work, may have its BLAS linked "
     "statically or under private names, or may do that work in another process";
 
 static bool is_empty(const counters *t) { return !t->calls[ON_CPU] && !t->calls[ON_GPU]; }
@@ -91,6 +92,11 @@ void report_table(FILE *out) {
         table_row(out, routine_names[routine], class_name(size, size_class), &t);
     }
   table_row(out, "total", "", &total);
+  if (total.reused_bytes)
+    fprintf(out, "Matrices that stayed on the GPU saved %s MB of uploads.\n",
+            decimal((char[32]){0}, total.reused_bytes, 1000000, 1));
+  if (*reuse_problem())
+    fprintf(out, "A matrix could not stay on the GPU: %s.\n", reuse_problem());
 }
 
 /* Bytes outside ASCII are escaped one by one, so that any name gives valid JSON. */
@@ -111,7 +117,7 @@ static void json_figures(FILE *out, const counters *t) {
     fprintf(out, " \"%s_seconds\": %s, \"%s_bytes\": %ld,", name,
             decimal(text, t->nanoseconds[side], 1000000000, 6), name, t->bytes[side]);
   }
-  fprintf(out, " \"seconds_saved\": %s, \"cpu_reasons\": {",
+  fprintf(out, " \"reused_bytes\": %ld, \"seconds_saved\": %s, \"cpu_reasons\": {", t->reused_bytes,
           decimal(text, t->nanoseconds_saved, 1000000000, 6));
   for (int r = 0, written = 0; r < REASONS; r++)
     if (t->reasons[r])
@@ -132,6 +138,7 @@ void report_json(FILE *out) {
   json_text(out, "program", program_invocation_short_name);
   json_text(out, "gpu", gpu_description());
   json_text(out, "gpu_problem", gpu_problem());
+  json_text(out, "reuse_problem", reuse_problem());
   json_text(out, "note", is_empty(&total) ? nothing_seen : "");
   fputc('\n', out);
   json_figures(out, &total);

@@ -3,9 +3,10 @@
 #include "shim/settings/settings.h"
 
 /* Below this m n k, or a quarter of it if complex, no CPU takes as long as a round trip to a GPU,
- * or as the many steps of a factorisation there. */
+ * or as the many steps of a factorisation there. For level 2, k is the increment of x. */
 enum {
   SMALL_VOLUME = 1 << 17,
+  SMALL_LEVEL2 = 1 << 18,
   SMALL_LAPACK = 1 << 21,
   SMALL_COPY = 2000000000,
   ALWAYS = INT32_MAX
@@ -87,14 +88,17 @@ bool fast_path_is_small(const binding *b, const call *c) {
  * chooses. LAPACK's work grows at least as m n n. */
 static void find_sizes(fast_path *f, const signature *s) {
   const uint8_t *has = s->position;
-  const argument k = has[ARG_K] ? ARG_K : has[ARG_NRHS] ? ARG_NRHS : ARG_N;
+  const argument k = has[ARG_INCX]   ? ARG_INCX
+                     : has[ARG_K]    ? ARG_K
+                     : has[ARG_NRHS] ? ARG_NRHS
+                                     : ARG_N;
   const bool is_copy = s->family == FAMILY_COPY, is_lapack = s->family == FAMILY_LAPACK;
   f->has_side = has[ARG_SIDE] && !is_lapack;
   f->by_reference = s->convention == CONVENTION_FORTRAN;
   f->routine = s->routine;
   f->dimensions[0] = s->slot[has[ARG_M] ? ARG_M : ARG_N];
   f->dimensions[1] = s->slot[ARG_N];
-  f->dimensions[2] = s->slot[f->has_side ? ARG_SIDE : is_copy ? ARG_INCX : k];
+  f->dimensions[2] = s->slot[f->has_side ? ARG_SIDE : k];
   f->dimensions[3] = s->slot[is_copy ? ARG_INCY : is_lapack ? ARG_N : k];
 }
 
@@ -104,7 +108,9 @@ static void review(binding *b) {
                         : settings.report.on || settings.log.on ? WATCH_ALL
                         : settings.keeps_figures                ? WATCH_SAMPLE
                                                                 : WATCH_NONE;
-  uint32_t limit = (s->family == FAMILY_LAPACK ? SMALL_LAPACK : SMALL_VOLUME) /
+  uint32_t limit = (s->family == FAMILY_LAPACK ? SMALL_LAPACK
+                    : signature_is_level2(s)   ? SMALL_LEVEL2
+                                               : SMALL_VOLUME) /
                    (precision_is_complex(s->precision) ? 4 : 1);
   if (s->family == FAMILY_FORWARDED)
     limit = b->returns == RETURN_USUAL ? ALWAYS : 0;

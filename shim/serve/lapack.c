@@ -81,7 +81,7 @@ bool serve_lapack(visit *v) {
                                       : GPU_UNSUITED);
   if (where.reason == REASON_NONE)
     try_gpu(b, &l, &where);
-  entry.on_gpu = where.reason == REASON_NONE;
+  counters_note_placement(&entry, &where);
   if (entry.flops > 1e7)
     serve_copy_note_lapack(entry.on_gpu);
   if (!entry.on_gpu) {
@@ -92,9 +92,6 @@ bool serve_lapack(visit *v) {
   }
   entry.nanoseconds = clock_nanoseconds() - began;
   placement_end(&where);
-  entry.reason = where.reason;
-  entry.cpu_seconds = where.decision.seconds.cpu;
-  entry.link_bytes = where.call.link_bytes;
   counters_add(&entry);
   return true;
 }

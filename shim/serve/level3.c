@@ -30,13 +30,9 @@ __attribute__((noinline)) static bool try_gpu(visit *v, const blas_op *o, placem
 }
 
 static void add_to_record(call_record *entry, const blas_op *o, const placement *where) {
-  if (!op_is_trivial(o) || entry->reason == REASON_TRIVIAL)
-    entry->reason = where->reason;
-  entry->on_gpu |= where->reason == REASON_NONE;
+  counters_note_placement(entry, where);
   entry->flops += op_flops(o);
   entry->bytes += op_is_trivial(o) ? 0 : op_bytes_read(o) + op_bytes_written(o);
-  entry->link_bytes += where->call.link_bytes;
-  entry->cpu_seconds += where->decision.seconds.cpu;
 }
 
 static void run_on_cpu(visit *v, const blas_op *ops, int64_t count) {

@@ -13,6 +13,7 @@ typedef struct {
 } visit;
 
 /* Each returns false if the call is to be passed on as it is. */
+bool serve_level2(visit *v);
 bool serve_level3(visit *v);
 bool serve_lapack(visit *v);
 bool serve_copy(visit *v);

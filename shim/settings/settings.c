@@ -108,8 +108,11 @@ static bool parse_duration(const setting *self, const char *text) {
 }
 
 static bool parse_switch(const setting *self, const char *text) {
-  *(_Atomic bool *)self->target = index_in(yes, text) >= 0;
-  return index_in(yes, text) >= 0 || index_in(no, text) >= 0;
+  const bool is_on = index_in(yes, text) >= 0;
+  if (!is_on && index_in(no, text) < 0)
+    return false;
+  *(_Atomic bool *)self->target = is_on;
+  return true;
 }
 
 static bool parse_devices(const setting *self, const char *text) {
@@ -137,6 +140,7 @@ static const setting table[] = {
     {"OFFBLAS_CPU_BLAS", parse_text, settings.cpu_blas, "a library"},
     {"OFFBLAS_LINGER", parse_duration, &settings.gpu.linger, "a time, such as 0, 90s, 5m or 1h"},
     {"OFFBLAS_EAGER", parse_switch, &settings.is_eager, "0, 1"},
+    {"OFFBLAS_REUSE", parse_switch, &settings.reuses, "0, 1"},
 };
 
 enum { OPTIONS = sizeof table / sizeof *table };
@@ -203,6 +207,7 @@ static void read_mpi_ranks(gpu_settings *gpu) {
 
 void settings_read(void) {
   read_mpi_ranks(&settings.gpu);
+  settings.reuses = true;
   for (char **entry = getauxval(AT_SECURE) ? NULL : environ; entry && *entry; entry++)
     if (!strncasecmp(*entry, "OFFBLAS_", strlen("OFFBLAS_")))
       read_entry(*entry);

@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
   int mode;
   _Atomic bool is_eager; /* whether the first call that gains may start the server */
+  _Atomic bool reuses;   /* whether matrices may stay on the GPU between calls */
   destination report, log;
   _Atomic bool keeps_figures;
   char cpu_blas[PATH_MAX];

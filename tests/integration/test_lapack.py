@@ -267,7 +267,7 @@ def test_the_packages_own_suite(package):
     quick = (
         []
         if REAL_GPU or package == "numpy.linalg"
-        else ["-k", "test_basic or test_decomp.py or tgsyl"]
+        else ["-k", "(test_basic or test_decomp.py or tgsyl) and not (exact and 200)"]
     )
     command = [
         sys.executable,

@@ -1,4 +1,4 @@
-"""Netlib's level-3 testers. They exit with 0 even when they fail, so their text is read."""
+"""Netlib's BLAS testers. They exit with 0 even when they fail, so their text is read."""
 
 import pytest
 from harness import DEBIAN, run
@@ -6,31 +6,40 @@ from harness import DEBIAN, run
 pytestmark = pytest.mark.usefixtures("one_core")
 
 
-def check(outcome, text, letter):
-    names = ["gemm", "symm", "trmm", "trsm", "syrk", "syr2k"]
-    names += ["hemm", "herk", "her2k"] if letter in "cz" else []
+LEVEL2 = {"sd": "gemv symv trmv trsv", "cz": "gemv hemv trmv trsv"}
+LEVEL3 = {
+    "sd": "gemm symm trmm trsm syrk syr2k",
+    "cz": "gemm symm trmm trsm syrk syr2k hemm herk her2k",
+}
+
+
+def check(outcome, text, letter, level):
+    names = (LEVEL3 if level == 3 else LEVEL2)["sd" if letter in "sd" else "cz"].split()
+    routines = len(names) if level == 3 else 16 + (letter in "cz")
     assert "***" not in text, text
-    assert text.count("PASSED THE TESTS OF ERROR-EXITS") == len(names), text
-    assert text.count("COMPUTATIONAL TESTS") >= len(names), text
+    assert text.count("PASSED THE TESTS OF ERROR-EXITS") == routines, text
+    assert text.count("COMPUTATIONAL TESTS") >= routines, text
     assert all(outcome.offloaded(letter + name) > 100 for name in names)
-    assert list(outcome.report["cpu_reasons"]) == ["nothing to multiply"]
+    assert list(outcome.report["cpu_reasons"]) == ["nothing to multiply"] * (level == 3)
 
 
+@pytest.mark.parametrize("level", [2, 3])
 @pytest.mark.parametrize("folder", ["blas", "blas64"])
 @pytest.mark.parametrize("letter", "sdcz")
-def test_fortran(tmp_path, letter, folder, backend):
-    here = DEBIAN / folder
-    cases = (here / f"{letter}blat3.in").read_text()
+def test_fortran(tmp_path, letter, folder, level, backend):
+    here, name = DEBIAN / folder, f"{letter}blat{level}"
+    cases = (here / f"{name}.in").read_text()
     outcome = run(
-        here / f"xblat3{letter}", stdin=cases, cwd=tmp_path, LD_LIBRARY_PATH=here, **backend
+        here / f"xblat{level}{letter}", stdin=cases, cwd=tmp_path, LD_LIBRARY_PATH=here, **backend
     )
-    check(outcome, (tmp_path / f"{letter}blat3.out").read_text(), letter)
+    check(outcome, (tmp_path / f"{name}.out").read_text(), letter, level)
 
 
+@pytest.mark.parametrize("level", [2, 3])
 @pytest.mark.parametrize("folder", ["blas", "blas64"])
 @pytest.mark.parametrize("letter", "sdcz")
-def test_cblas(letter, folder, backend):
+def test_cblas(letter, folder, level, backend):
     here = DEBIAN / folder
-    cases = (here / f"{letter}in3").read_text()
-    outcome = run(here / f"x{letter}cblat3", stdin=cases, LD_LIBRARY_PATH=here, **backend)
-    check(outcome, outcome.stdout, letter)
+    cases = (here / f"{letter}in{level}").read_text()
+    outcome = run(here / f"x{letter}cblat{level}", stdin=cases, LD_LIBRARY_PATH=here, **backend)
+    check(outcome, outcome.stdout, letter, level)

@@ -20,6 +20,7 @@ FLOORS = {
     "shim/include": [],
     "fallback/cpu": ["fallback/provider"],
     "fallback/provider": ["core/ops", "fortran"],
+    "gpu/level2": ["gpu/lapack"],
     "gpu/level3": ["gpu/gpu.h", "gpu/memory"],
     "gpu/lapack": ["gpu/gpu.h", "gpu/memory"],
     "gpu/gpu.h": ["gpu/client"],

@@ -149,6 +149,7 @@ static void configure_nvblas(const library_under_test *c) {
 static void serve(const library_under_test *c, int socket) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   dup2(STDERR_FILENO, STDOUT_FILENO); /* a library's chatter must not land in the table */
+  setenv("OFFBLAS_REUSE", "0", 0);    /* calls are repeated on the same data, and must upload it */
   for (int i = 0; i < c->setting_count; i++)
     putenv(c->settings[i]);
   if (c->nvblas_tile)

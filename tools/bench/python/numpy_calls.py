@@ -91,7 +91,8 @@ class Side:
         mode = "auto" if name == "auto" else "cpu"
         self.process = subprocess.Popen(
             ["setpriv", "--pdeathsig=KILL", sys.executable, __file__, "--work", name],
-            env=os.environ | {"LD_PRELOAD": os.path.abspath(library), "OFFBLAS_MODE": mode},
+            env=os.environ
+            | {"LD_PRELOAD": os.path.abspath(library), "OFFBLAS_MODE": mode, "OFFBLAS_REUSE": "0"},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
