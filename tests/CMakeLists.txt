@@ -40,7 +40,7 @@ set(PURE core/ops/plan.c gpu/level3/blocking.c gpu/memory/heap.c gpu/memory/pack
 list(TRANSFORM PURE PREPEND ${PROJECT_SOURCE_DIR}/)
 add_library(pure STATIC ${PURE})
 target_compile_options(pure PRIVATE -UNDEBUG)
-foreach(unit blocking decide heap pack plan)
+foreach(unit blocking decide heap matrix pack plan)
   add_executable(unit-${unit} unit/${unit}.c)
   target_link_libraries(unit-${unit} PRIVATE pure m)
 endforeach()

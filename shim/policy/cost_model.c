@@ -52,10 +52,11 @@ double model_gpu(const gpu_profile *gpu, const work_size *w) {
          fmin(copying, computing(gpu, w)) * (w->overlaps ? 0.3 : 1);
 }
 
-/* The upload, and the page faults of rewriting an armed matrix. Those are counted for one matrix in
- * four, since most are freed instead, and one that is rewritten soon must wait longer next time. */
+/* Arming and allocating, the upload, and the page faults of rewriting an armed matrix. Those are
+ * counted for one matrix in four: most are freed instead, and one that is rewritten soon must wait
+ * longer the next time. */
 double model_keeping(const gpu_profile *gpu, double bytes) {
-  return bytes / gpu->bandwidth + bytes / faulting_bandwidth / 4;
+  return 2e-3 + bytes / gpu->bandwidth + bytes / faulting_bandwidth / 4;
 }
 
 double model_gpu_service(const gpu_profile *gpu, const work_size *w) {

@@ -4,7 +4,7 @@ import functools
 import sys
 
 import pytest
-from harness import NETLIB, REAL_GPU, TESTS, fake_only, offblas, python, real_only, run
+from harness import NETLIB, TESTS, fake_only, offblas, python, real_only, run
 
 CLIENT = [sys.executable, TESTS / "clients/reuse.py"]
 PREAMBLE = "from clients.reuse import *\nimport harness, time\ncall('offblas_keep_figures')\n"
@@ -118,24 +118,29 @@ for point in range(1, 60, {1 if control == "fail" else 5}):
     assert python(PREAMBLE + script).report["cpu_reasons"]["GPU fault"] > 5
 
 
-# By the model, the fake beats Netlib's transposed sgemv, which adds one number at a time.
 @pytest.mark.usefixtures("watching")
-@pytest.mark.parametrize("changes", [False, True])
-def test_by_default_only_an_unchanged_matrix_moves_level2_to_the_gpu(changes):
+@pytest.mark.parametrize(
+    ("routine", "changes"),
+    [("gemm", False), ("gemm", True), pytest.param("gemv", False, marks=real_only), ("gemv", True)],
+)
+def test_by_default_only_an_unchanged_matrix_is_kept(routine, changes):
+    """The fake's gemm beats Netlib's, but its gemv does not."""
     script = f"""
-blas, n = ctypes.CDLL('{NETLIB}'), {3000 if REAL_GPU else 1200}
-a, x, y = random.random((n, n), 'f'), random.random(n, 'f'), np.zeros(n, 'f')
-one, zero = ctypes.c_float(1), ctypes.c_float(0)
-for step in range(3000):
-    if {changes} or report()['reused_bytes']:
+blas, n, k = ctypes.CDLL('{NETLIB}'), 1500, {16 if routine == "gemm" else 1}
+a, x, y = random.random((n, n)), random.random((k, n)), np.zeros((k, n))
+one, zero = ctypes.c_double(1), ctypes.c_double(0)
+while a[0, 0] < (100 if {changes} else 3) and report()['cpu_calls'] < 2000:
+    if {changes} or report()['reused_bytes'] or report()['gpu_calls'] > 500:
         a += 1
-    blas.cblas_sgemv(102, 112, n, n, one, a.ctypes, n, x.ctypes, 1, zero, y.ctypes, 1)
-    np.testing.assert_allclose(y, np.einsum('ij,j', a, x), 1e-4)
-    if a[0, 0] > (100 if {changes} else 3):
-        break"""
-    outcome = python(PREAMBLE + script, mode=None)
-    assert (outcome.report["reused_bytes"] > 0, outcome.report["gpu"] != "") == (not changes,) * 2
-    assert outcome.report["cpu_reasons"]["matrix not on the GPU"] > 2
+    if k == 1:
+        blas.cblas_dgemv(102, 112, n, n, one, a.ctypes, n, x.ctypes, 1, zero, y.ctypes, 1)
+    else:
+        blas.cblas_dgemm(102, 112, 111, n, k, n, one, a.ctypes, n, x.ctypes, n, zero, y.ctypes, n)
+    np.testing.assert_allclose(y[0], np.einsum('ij,j', a, x[0]))"""
+    report = python(PREAMBLE + script, mode=None).report
+    assert (report["reused_bytes"] > 0) != changes
+    if (routine, changes) == ("gemv", True):
+        assert (report["gpu"], list(report["cpu_reasons"])) == ("", ["matrix not on the GPU"])
 
 
 @real_only

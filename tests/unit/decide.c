@@ -82,7 +82,27 @@ static void check_start(void) {
   CHECK(calls_before_start(gemm(60, 60, 60), knowing(&coherent)) > 0);
 }
 
+static void check_reuse(void) {
+  const level2_op o = {OP_PRODUCT, PRECISION_D, .a = view_of(NULL, 8000, 8000, 8000, TYPE_D)};
+  work_size gemv = model_level2(&o);
+  CHECK(once_started(gemv, knowing(&fast)).reason == GPU_NOT_RESIDENT);
+  CHECK(calls_before_start(gemv, knowing(&fast)) == -1);
+  gemv.kept_bytes = view_bytes(&o.a, 1);
+  const decision kept = once_started(gemv, knowing(&fast));
+  CHECK(kept.reason == REASON_NONE && !kept.starts_keeping && kept.seconds.gpu < 1e-3);
+
+  work_size skinny = gemm(8000, 16, 8000);
+  skinny.returning_bytes = gemv.kept_bytes;
+  skinny.returns = 2;
+  CHECK(!once_started(skinny, knowing(&fast)).starts_keeping);
+  skinny.returns = 20;
+  CHECK(once_started(skinny, knowing(&fast)).starts_keeping);
+  skinny.returning_bytes = 1e6;
+  CHECK(!once_started(skinny, knowing(&fast)).starts_keeping);
+}
+
 int main(void) {
+  check_reuse();
   check_model();
   check_sides();
   check_start();

@@ -20,6 +20,12 @@ ring = [(np.cos(i * np.pi / 3), np.sin(i * np.pi / 3), 0) for i in range(6)]
 atoms = [(a, r * np.array(x)) for a, r in (("C", 1.39), ("H", 2.48)) for x in ring]
 mol = gto.Mole(atom=atoms, verbose=0)
 """
+REWRITING = """
+a, x = np.empty((6000, 6000)), random.random(6000)
+for step in range(%d):
+    if step %% %d == 0:
+        np.add(x, step, out=a)
+    a @ x"""
 PROGRAMS = {
     "pca": """
 from sklearn.decomposition import PCA
@@ -56,6 +62,33 @@ NearestNeighbors().fit(x).kneighbors(x)""",
     "pyscf-scf": MOLECULE + "mol.build(basis='cc-pvtz').RHF().density_fit().run()",
     "pyscf-ccsd": MOLECULE
     + "mol.build(basis='cc-pvdz').RHF().density_fit().run().CCSD().run(max_cycle=2)",
+    "cg": """
+from scipy.sparse.linalg import cg
+a = np.add.outer(*[random.random(10000) / 10000] * 2)
+a.flat[::10001] += np.logspace(0, 4, 10000)
+cg(a, np.ones(10000), rtol=1e-12, maxiter=600)""",
+    "eigsh": """
+from scipy.sparse.linalg import eigsh
+a = np.add.outer(*[random.random(8000) / 8000] * 2)
+a.flat[::8001] += np.linspace(0, 10, 8000)
+eigsh(a, 6, tol=1e-6, v0=np.ones(8000))""",
+    "solve-ivp": """
+from scipy.integrate import solve_ivp
+h = 1j * np.add.outer(*[random.random(4096) / 4096] * 2)
+h.flat[::4097] += 1j * np.arange(4096) / 100
+solve_ivp(lambda t, y: h @ y, (0, 2), np.ones(4096, complex), rtol=1e-6, t_eval=[2])""",
+    "logistic": """
+from sklearn.linear_model import LogisticRegression
+x = random.random((60000, 784))
+LogisticRegression(max_iter=100, tol=0).fit(x, x[:, :10].argmax(1))""",
+    "inference": """
+layers = [(random.random((8192, 2048), "f"), random.random((2048, 8192), "f")) for _ in range(8)]
+x = np.ones(2048, "f")
+for _ in range(250):
+    for up, down in layers:
+        x = np.tanh(x + down @ np.maximum(up @ x, 0))""",
+    "rewrite-always": REWRITING % (40, 1),
+    "rewrite-30th": REWRITING % (900, 30),
     "nothing": "",
 }
 POOL = """
@@ -78,7 +111,7 @@ else:
 def measure(command: list[str], settings: dict[str, str]) -> tuple[float, float]:
     """Seconds, and peak resident MiB."""
     began = time.perf_counter()
-    process = subprocess.Popen(command, env=os.environ | settings)
+    process = subprocess.Popen(command, env=os.environ | {"PYTHONWARNINGS": "ignore"} | settings)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"{command[0]} failed")
