@@ -5,7 +5,8 @@ target_link_libraries(problem PUBLIC m)
 
 file(GLOB COMMAND_SOURCES CONFIGURE_DEPENDS cli/*.c bench/*.c)
 add_executable(command ${COMMAND_SOURCES})
-file(RELATIVE_PATH LIBRARY_FOLDER ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTALL_FULL_BINDIR}
+  OUTPUT_VARIABLE LIBRARY_FOLDER)
 target_compile_definitions(command PRIVATE OFFBLAS_LIBRARY_FOLDER="${LIBRARY_FOLDER}")
 target_link_libraries(command PRIVATE problem)
 add_dependencies(command offblas)

@@ -1,6 +1,7 @@
 # Sourced by demo, check and .ci/run: installs what a Debian or Ubuntu machine lacks, and builds.
+# GCC 16 and CMake 4.4 must be there already.
 cd "$(dirname "$0")/.." || exit
-BUILD_PACKAGES="build-essential cmake ninja-build gfortran python3 libopenblas0-pthread"
+BUILD_PACKAGES="build-essential ninja-build gfortran python3 libopenblas0-pthread"
 
 as_root() {
   if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
@@ -21,7 +22,7 @@ install_packages() {
 install_build_packages() {
   # shellcheck disable=SC2086
   install_packages $BUILD_PACKAGES "$@"
-  install_packages clang-19 lld-19 || echo "This release has no clang 19, which the built-in kernels need."
+  install_packages clang-22 lld-22 || echo "This release has no clang 22, which the built-in kernels need."
 }
 
 # Takes the folder, then CMake's options.

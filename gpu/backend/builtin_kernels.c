@@ -7,13 +7,6 @@ _Static_assert((int)KERNEL_TRIANGULAR == (int)SHAPE_TRIANGULAR &&
                    (int)KERNEL_INT64 == (int)TYPE_INT64,
                "shapes and types are passed as they are");
 
-/* kernels.cmake writes the table, which ends in nulls. */
-typedef struct {
-  const char *architecture, *module;
-  const void *code;
-} kernel_image;
-extern const kernel_image kernel_images[];
-
 static const struct {
   const char *name, *module;
   int typed;

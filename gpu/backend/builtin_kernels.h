@@ -3,6 +3,13 @@
 
 #include "gpu/backend/device.h"
 
+/* kernels.cmake writes the table, which ends in nulls. */
+typedef struct {
+  const char *architecture, *module;
+  const void *code;
+} kernel_image;
+extern const kernel_image kernel_images[];
+
 /* Whether this build has kernels for the device. */
 bool builtin_suits(const card *c);
 

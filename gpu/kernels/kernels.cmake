@@ -5,11 +5,11 @@ set(OFFBLAS_AMD_TARGETS
   gfx906 gfx908 gfx90a gfx942 gfx1030 gfx1031 gfx1032 gfx1035
   gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1200 gfx1201
   CACHE STRING "AMD targets of the built-in kernels")
-find_program(OFFBLAS_CLANG NAMES clang-19 clang-20 clang-21 clang-18 DOC "Compiles the GPU kernels")
+find_program(OFFBLAS_CLANG NAMES clang-22 clang-21 clang-20 clang-19 DOC "Compiles the GPU kernels")
 if(NOT OFFBLAS_CLANG)
-  message(WARNING "No clang 18 to 21 was found, so the built-in GPU kernels are left out. "
+  message(WARNING "No clang 19 to 22 was found, so the built-in GPU kernels are left out. "
     "This build needs cuBLAS or rocBLAS, and leaves LAPACK on the CPU, and on AMD trsm too. "
-    "Install clang-19 and lld-19, or set OFFBLAS_CLANG.")
+    "Install clang-22 and lld-22, or set OFFBLAS_CLANG.")
   set(OFFBLAS_NVIDIA_TARGETS "")
   set(OFFBLAS_AMD_TARGETS "")
 endif()
@@ -20,7 +20,7 @@ set(KERNEL_MODULES level3_0 level3_1 level3_2 level3_3
 
 set(folder ${PROJECT_SOURCE_DIR}/gpu/kernels)
 set(images "")
-set(assembly "")
+set(arrays "")
 set(table "")
 foreach(target IN LISTS OFFBLAS_NVIDIA_TARGETS OFFBLAS_AMD_TARGETS)
   if(target MATCHES "^sm_")
@@ -35,20 +35,17 @@ foreach(target IN LISTS OFFBLAS_NVIDIA_TARGETS OFFBLAS_AMD_TARGETS)
     set(name kernels_${target}_${module})
     set(image ${GENERATED}/kernels/${name})
     add_custom_command(OUTPUT ${image}
-      COMMAND ${OFFBLAS_CLANG} ${flags} --cuda-device-only -nogpuinc -nogpulib -O3 -Wall
+      COMMAND ${OFFBLAS_CLANG} ${flags} -std=c++23 --cuda-device-only -nogpuinc -nogpulib -O3 -Wall
               -DMODULE=${module} -DPRECISION=${CMAKE_MATCH_2} -I${PROJECT_SOURCE_DIR} ${source} -o ${image}
       DEPENDS ${source} ${folder}/prelude.h ${folder}/common.h
               ${PROJECT_SOURCE_DIR}/gpu/queue/kernel_interface.h)
     list(APPEND images ${image})
-    string(APPEND assembly ".p2align 6\n${name}: .incbin \"${image}\"\n.byte 0\n"
-                           "${name}_target: .asciz \"${target}\"\n${name}_module: .asciz \"${module}\"\n")
-    string(APPEND table ".quad ${name}_target, ${name}_module, ${name}\n")
+    string(APPEND arrays "alignas(64) static const unsigned char ${name}[] = {\n#embed \"${image}\"\n, 0};\n")
+    string(APPEND table "  {\"${target}\", \"${module}\", ${name}},\n")
   endforeach()
 endforeach()
 
-# The table is an array of kernel_image, in gpu/backend/builtin_kernels.c.
-set(KERNEL_SOURCES ${GENERATED}/kernels/images.s)
-file(CONFIGURE OUTPUT ${KERNEL_SOURCES} CONTENT ".section .rodata\n${assembly}\
-.section .data.rel.ro\n.p2align 3\n.globl kernel_images\n.hidden kernel_images\n\
-kernel_images:\n${table}.quad 0, 0, 0\n.section .note.GNU-stack, \"\", @progbits\n" @ONLY)
+set(KERNEL_SOURCES ${GENERATED}/kernels/images.c)
+file(CONFIGURE OUTPUT ${KERNEL_SOURCES} CONTENT "#include \"gpu/backend/builtin_kernels.h\"
+${arrays}const kernel_image kernel_images[] = {\n${table}  {}};\n" @ONLY)
 set_source_files_properties(${KERNEL_SOURCES} PROPERTIES OBJECT_DEPENDS "${images}")

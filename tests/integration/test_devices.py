@@ -163,7 +163,7 @@ def test_our_declarations_agree_with_the_vendors_headers(vendor):
     headers = Path("/usr/local/cuda/include" if vendor == "cuda" else "/usr/include")
     if not headers.is_dir():
         pytest.skip("the CUDA toolkit is not installed")
-    command = ["g++", "-std=c++17", "-fsyntax-only", f"-I{ROOT}", f"-I{headers}"]
+    command = ["g++", "-std=c++23", "-fsyntax-only", f"-I{ROOT}", f"-I{headers}"]
     subprocess.run([*command, TESTS / f"abi/{vendor}.cpp"], check=True)
 
 

@@ -36,7 +36,7 @@ def test_cmake_install(tmp_path):
     assert run(example, preload=False, LD_LIBRARY_PATH=prefix / "lib").report["gpu_calls"] == 1
 
     (tmp_path / "CMakeLists.txt").write_text(
-        f"""cmake_minimum_required(VERSION 3.22)
+        f"""cmake_minimum_required(VERSION 4.4)
         project(user Fortran)
         find_package(OffBLAS 0.1 REQUIRED)
         add_executable(user {LEGACY})

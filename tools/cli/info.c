@@ -26,7 +26,7 @@ static const char *remedy_for(const char *problem) {
       {"BLAS has no kernels",
        "the built-in kernels serve instead; a newer rocBLAS may know this card"},
       {"build has no kernels",
-       "rebuild with clang 19, and with this card in OFFBLAS_AMD_TARGETS if it is AMD's"},
+       "rebuild with clang 22, and with this card in OFFBLAS_AMD_TARGETS if it is AMD's"},
       {"exclusive-process", "a server would lock other programs out of it; to use it even so, name "
                             "it in OFFBLAS_DEVICES"},
       {"server could not be",
