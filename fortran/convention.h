@@ -3,7 +3,6 @@
  * never used. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -22,6 +21,6 @@ static inline void fortran_store(void *array, int64_t index, bool is_64, int64_t
 /* The index of a letter among upper-case `choices`, or -1. */
 static inline int fortran_flag(char letter, const char *choices) {
   const char *found =
-      letter > ' ' ? strchr(choices, letter >= 'a' ? letter & ~0x20 : letter) : NULL;
+      letter > ' ' ? strchr(choices, letter >= 'a' ? letter & ~0x20 : letter) : nullptr;
   return found ? (int)(found - choices) : -1;
 }

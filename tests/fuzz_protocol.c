@@ -17,7 +17,7 @@
 #include <unistd.h>
 
 enum { ROUNDS = 2500, ORDER = 12, BUFFER_BYTES = 1 << 14, STAGING_BYTES = 1 << 14 };
-static const int64_t patience = 60000000000;
+static constexpr int64_t patience = 60000000000;
 
 typedef struct {
   int socket;
@@ -29,7 +29,7 @@ static uint64_t state;
 static uint64_t below(uint64_t limit) { return random_mix(++state) % limit; }
 
 static void *map_file(int file, size_t bytes, int protection) {
-  void *memory = mmap(NULL, bytes, protection, MAP_SHARED, file, 0);
+  void *memory = mmap(nullptr, bytes, protection, MAP_SHARED, file, 0);
   if (memory == MAP_FAILED)
     err(EXIT_FAILURE, "mmap");
   close(file);
@@ -57,7 +57,7 @@ static bool post(const client *c, const command *next) {
   mailbox *m = c->mailbox;
   m->commands[m->posted % MAILBOX_COMMANDS] = *next;
   m->posted++;
-  message_send(c->socket, "", 1, NULL, 0);
+  message_send(c->socket, "", 1, nullptr, 0);
   for (; m->consumed != m->posted; sched_yield())
     if (poll(&(struct pollfd){c->socket, POLLRDHUP, 0}, 1, 0))
       return false;
@@ -78,7 +78,7 @@ static client open_channel(const char *name, const hello *h) {
   client c = {.socket = connect_to(name)};
   int files[MESSAGE_MOST_FILES];
   welcome w;
-  message_send(c.socket, h, sizeof *h, NULL, 0);
+  message_send(c.socket, h, sizeof *h, nullptr, 0);
   if (receive(c.socket, &w, sizeof w, files) != sizeof w || w.status != GPU_OK)
     errx(EXIT_FAILURE, "a good client was refused");
   if (!ftruncate(files[0], 0))
@@ -86,7 +86,7 @@ static client open_channel(const char *name, const hello *h) {
   c.mailbox = map_file(files[0], sizeof(mailbox), PROT_READ | PROT_WRITE);
   close(files[1]);
   post(&c, &(command){COMMAND_PIN, .pin = {STAGING_BYTES, STAGING_BYTES}});
-  receive(c.socket, &(int64_t){0}, sizeof(int64_t), files);
+  receive(c.socket, &(int64_t){}, sizeof(int64_t), files);
   c.staging = map_file(files[0], STAGING_BYTES, PROT_READ | PROT_WRITE);
   require_fresh_memory(&c);
   for (int i = 0; i < STAGING_BYTES / (int)sizeof(double); i++)
@@ -176,7 +176,7 @@ int main(int count, char **arguments) {
   const char *name = arguments[2];
   const hello h = {HELLO_OPEN, 0, build_of(arguments[1]), {.local_ranks = 1}};
   int accepted = 0, refused = 0;
-  state = strtoull(arguments[3], NULL, 10) << 32;
+  state = strtoull(arguments[3], nullptr, 10) << 32;
   client c = open_channel(name, &h);
   for (int round = 0; round < ROUNDS; round++) {
     command next = valid_command();
@@ -189,7 +189,7 @@ int main(int count, char **arguments) {
     if (is_accepted && below(50))
       continue;
     damage(c.mailbox, offsetof(mailbox, problem));
-    message_send(c.socket, "", 1, NULL, 0);
+    message_send(c.socket, "", 1, nullptr, 0);
     send_bad_hello(name, h);
     close_channel(&c);
     c = open_channel(name, &h);

@@ -39,14 +39,14 @@ RUNTIME_CALLS(X)
 /* The PTX of the same module lies in the folder of kernels that was built with this library. */
 EXPORT hipModuleLoadData(void **module, const Elf64_Ehdr *code) {
   const char *name = (const char *)memmem(code, code->e_shoff, "module_", 7) + 7;
-  char *path, *ptx = NULL;
+  char *path, *ptx = nullptr;
   Dl_info self;
   dladdr((void *)call, &self);
   if (asprintf(&path, "%.*s/../../generated/kernels/kernels_sm_90_%s",
                (int)(strrchr(self.dli_fname, '/') - self.dli_fname), self.dli_fname, name) < 0)
     return 1;
   FILE *file = fopen(path, "re");
-  const int status = file && getdelim(&ptx, &(size_t){0}, 0, file) > 0
+  const int status = file && getdelim(&ptx, &(size_t){}, 0, file) > 0
                          ? CALL(cuModuleLoadData, (W)module, (W)ptx)
                          : 1;
   if (file)
@@ -57,7 +57,7 @@ EXPORT hipModuleLoadData(void **module, const Elf64_Ehdr *code) {
 }
 
 EXPORT hipSetDevice(int device) {
-  static _Thread_local W context;
+  static thread_local W context;
   const int code = context ? 0 : CALL(cuDevicePrimaryCtxRetain, (W)&context, (W)device);
   return code ? code : CALL(cuCtxSetCurrent, context);
 }

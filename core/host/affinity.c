@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 
 static _Atomic bool taken[CPU_SETSIZE];
-static _Alignas(64) _Atomic int reserved[AFFINITY_RESERVATIONS] = {-1, -1};
+static alignas(64) _Atomic int reserved[AFFINITY_RESERVATIONS] = {-1, -1};
 
 void affinity_reserve(affinity_reservation who, int core) {
   if (atomic_load_explicit(&reserved[who], memory_order_relaxed) != core)
@@ -37,7 +37,7 @@ static int move_from(int core) {
 }
 
 void affinity_claim_core(int *claimed) {
-  static _Thread_local int stuck_on = -1; /* where a move failed, so that it is not tried again */
+  static thread_local int stuck_on = -1; /* where a move failed, so that it is not tried again */
   const int core = sched_getcpu();
   if (core < 0 || core >= CPU_SETSIZE || core == stuck_on ||
       (core == *claimed && !is_reserved(core)))

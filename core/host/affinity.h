@@ -5,8 +5,6 @@
  * slice. So a thread that finds its core taken moves itself. It is never left pinned. */
 #pragma once
 
-#include <stdbool.h>
-
 /* The threads that others must make way for. */
 typedef enum { AFFINITY_CALLER, AFFINITY_SERVER, AFFINITY_RESERVATIONS } affinity_reservation;
 

@@ -4,7 +4,6 @@
 #include <cpuid.h>
 #include <elf.h>
 #include <emmintrin.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 /* The integer arguments that travel in registers, and the words that the trampoline leaves between
@@ -25,7 +24,7 @@ typedef struct {
 } arch_model;
 
 static inline arch_model arch_read_model(void) {
-  arch_model m = {0};
+  arch_model m = {};
   for (unsigned i = 0; i < 3; i++)
     __get_cpuid(0x80000002 + i, &m.words[i][0], &m.words[i][1], &m.words[i][2], &m.words[i][3]);
   return m;

@@ -21,7 +21,7 @@ static inline struct timespec clock_after(int seconds) {
 
 /* May end early, at a signal. */
 static inline void clock_sleep(int64_t nanoseconds) {
-  nanosleep(&(struct timespec){nanoseconds / 1000000000, nanoseconds % 1000000000}, NULL);
+  nanosleep(&(struct timespec){nanoseconds / 1000000000, nanoseconds % 1000000000}, nullptr);
 }
 
 /* Orders times in seconds, for qsort. */

@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <limits.h>
 #include <linux/futex.h>
-#include <stdbool.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -16,10 +15,10 @@
  * reason. Returns false if the time ran out. */
 static inline bool futex_wait(_Atomic uint32_t *word, uint32_t value, uint32_t bits, int seconds) {
   const struct timespec deadline = clock_after(seconds);
-  return !syscall(SYS_futex, word, FUTEX_WAIT_BITSET_PRIVATE, value, &deadline, NULL, bits) ||
+  return !syscall(SYS_futex, word, FUTEX_WAIT_BITSET_PRIVATE, value, &deadline, nullptr, bits) ||
          errno != ETIMEDOUT;
 }
 
 static inline void futex_wake(_Atomic uint32_t *word, uint32_t bits) {
-  syscall(SYS_futex, word, FUTEX_WAKE_BITSET_PRIVATE, INT_MAX, NULL, NULL, bits);
+  syscall(SYS_futex, word, FUTEX_WAKE_BITSET_PRIVATE, INT_MAX, nullptr, nullptr, bits);
 }

@@ -16,7 +16,7 @@ typedef struct guard {
   struct guard *outer;
 } guard;
 
-static _Thread_local guard *innermost;
+static thread_local guard *innermost;
 
 static void leave(void *argument) {
   const guard *g = argument;
@@ -27,14 +27,13 @@ static void leave(void *argument) {
 /* The unwinder calls this as an exception passes through call_body. A personality routine of our
  * own needs no libgcc_s, unlike the compiler's. Cancellation is a forced unwind, and glibc runs the
  * handler for that itself. */
-__attribute__((used)) _Unwind_Reason_Code guard_personality(int version, _Unwind_Action actions) {
-  (void)version;
+[[gnu::used]] _Unwind_Reason_Code guard_personality(int, _Unwind_Action actions) {
   if (actions & _UA_CLEANUP_PHASE && !(actions & _UA_FORCE_UNWIND))
     _pthread_cleanup_pop(&innermost->handler, 1);
   return _URC_CONTINUE_UNWIND;
 }
 
-__attribute__((noinline)) static void call_body(void (*body)(void *), void *data) {
+[[gnu::noinline]] static void call_body(void (*body)(void *), void *data) {
   __asm__ volatile(".cfi_personality 0x1b, guard_personality"); /* a 32-bit relative address */
   body(data);
   __asm__ volatile(""); /* no tail call, so that this frame stays on the stack */

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 /* Less than this is not worth reading the files for. */
-static const int64_t negligible_bytes = MIB(4);
+static constexpr int64_t negligible_bytes = MIB(4);
 
 /* Up to two numbers from the first line of a file that starts with `key`. "max" and a missing
  * number read as 0. Returns the first. */
@@ -29,12 +29,12 @@ static int64_t read_numbers(const char *folder, const char *name, const char *ke
     return 0;
   const int64_t first = strtoll(text + strlen(key), &end, 10);
   if (second)
-    *second = strtoll(end, NULL, 10);
+    *second = strtoll(end, nullptr, 10);
   return first;
 }
 
 static int64_t read_number(const char *folder, const char *name) {
-  return read_numbers(folder, name, "", NULL);
+  return read_numbers(folder, name, "", nullptr);
 }
 
 /* The least that `allowed` gives for the process's group of a controller and all its ancestors, in
@@ -46,7 +46,7 @@ static int64_t least_over_groups(const char *controller, int64_t allowed(const c
     char *rest = line, folder[PATH_MAX];
     strsep(&rest, ":");
     char *controllers = strsep(&rest, ":");
-    const char *group = strsep(&rest, "\n"), *name = NULL;
+    const char *group = strsep(&rest, "\n"), *name = nullptr;
     while (group && (name = strsep(&controllers, ",")) && *name && strcmp(name, controller) != 0) {
     }
     if (!name)
@@ -94,13 +94,13 @@ static int64_t bytes_allowed(const char *folder) {
     const int64_t limit = read_number(folder, versions[i][0]);
     if (limit > 0 && limit < INT64_MAX / 2)
       least = min64(least, limit - read_number(folder, versions[i][1]) +
-                               read_numbers(folder, "memory.stat", versions[i][2], NULL));
+                               read_numbers(folder, "memory.stat", versions[i][2], nullptr));
   }
   return least;
 }
 
 static void read_free_memory(void *bytes) {
-  const int64_t available = KIB(read_numbers("/proc", "meminfo", "MemAvailable:", NULL));
+  const int64_t available = KIB(read_numbers("/proc", "meminfo", "MemAvailable:", nullptr));
   *(int64_t *)bytes =
       min64(available ? available : INT64_MAX, least_over_groups("memory", bytes_allowed));
 }
@@ -115,15 +115,15 @@ bool limits_have_room(int64_t bytes) {
 
 void *limits_map(int64_t bytes) {
   if (!limits_have_room(bytes))
-    return NULL;
+    return nullptr;
   void *memory =
-      mmap(NULL, (size_t)bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+      mmap(nullptr, (size_t)bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory != MAP_FAILED && bytes >= negligible_bytes)
     madvise(memory, (size_t)bytes, MADV_HUGEPAGE);
-  return memory == MAP_FAILED ? NULL : memory;
+  return memory == MAP_FAILED ? nullptr : memory;
 }
 
-static _Thread_local uint64_t group_hash;
+static thread_local uint64_t group_hash;
 
 static int64_t hash_folder(const char *folder) {
   group_hash = hash_text(group_hash, folder);

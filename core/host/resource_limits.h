@@ -1,7 +1,6 @@
 /* What the machine and this process's control groups allow it. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 /* The cores that are online, or fewer under a quota. Reads files, so keep the answer. */
@@ -10,7 +9,7 @@ int limits_cores(void);
 /* Whether the process can take so much more memory, with no risk of swapping or being killed. */
 bool limits_have_room(int64_t bytes);
 
-/* Fresh memory in huge pages, or NULL if there is no such room. Free it with munmap. */
+/* Fresh memory in huge pages, or nullptr if there is no such room. Free it with munmap. */
 void *limits_map(int64_t bytes);
 
 /* A hash of the process's control groups. For use in a shelter. */

@@ -22,9 +22,9 @@ bool safe_write(int file, const void *bytes, size_t count) {
   const int error = errno;
   if (done < count && (error == EPIPE || error == EFBIG)) { /* takes the signal that this raised */
     sigdelset(&fatal, error == EPIPE ? SIGXFSZ : SIGPIPE);
-    sigtimedwait(&fatal, NULL, &(struct timespec){0});
+    sigtimedwait(&fatal, nullptr, &(struct timespec){});
   }
-  pthread_sigmask(SIG_SETMASK, &mask, NULL);
+  pthread_sigmask(SIG_SETMASK, &mask, nullptr);
   errno = error;
   return done == count;
 }

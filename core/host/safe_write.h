@@ -1,7 +1,6 @@
 /* Writing that cannot kill the program. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 /* Writes all of `bytes`, or returns false with errno set. A closed pipe or a limit on file sizes is
@@ -9,4 +8,4 @@
 bool safe_write(int file, const void *bytes, size_t count);
 
 /* Writes a message of at most a few hundred bytes to stderr in that way. */
-__attribute__((format(printf, 1, 2))) void safe_print(const char *format, ...);
+[[gnu::format(printf, 1, 2)]] void safe_print(const char *format, ...);

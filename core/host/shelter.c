@@ -9,7 +9,7 @@
 enum { STACK_BYTES = 1 << 20 };
 
 void shelter_run(void (*body)(void *), void *data) {
-  static _Thread_local bool is_sheltered;
+  static thread_local bool is_sheltered;
   if (is_sheltered) {
     body(data);
     return;
@@ -19,7 +19,7 @@ void shelter_run(void (*body)(void *), void *data) {
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &mask);
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-  char *stack = mmap(NULL, STACK_BYTES, PROT_READ | PROT_WRITE,
+  char *stack = mmap(nullptr, STACK_BYTES, PROT_READ | PROT_WRITE,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | MAP_NORESERVE, -1, 0);
   is_sheltered = true;
   if (stack == MAP_FAILED)
@@ -29,6 +29,6 @@ void shelter_run(void (*body)(void *), void *data) {
     munmap(stack, STACK_BYTES);
   }
   is_sheltered = false;
-  pthread_setcancelstate(cancel_state, NULL);
-  pthread_sigmask(SIG_SETMASK, &mask, NULL);
+  pthread_setcancelstate(cancel_state, nullptr);
+  pthread_sigmask(SIG_SETMASK, &mask, nullptr);
 }

@@ -30,9 +30,9 @@ enum {
 /* Each piece has a ticket. Tickets only grow, so whoever claims one has read a job that still
  * lives. */
 typedef struct {
-  _Alignas(64) _Atomic int64_t posted;
-  _Alignas(64) _Atomic int64_t claimed;
-  _Alignas(64) job *_Atomic jobs[TICKETS];
+  alignas(64) _Atomic int64_t posted;
+  alignas(64) _Atomic int64_t claimed;
+  alignas(64) job *_Atomic jobs[TICKETS];
 } queue;
 
 /* The queues of one scope. Only the thread that holds it posts. */
@@ -43,7 +43,7 @@ typedef struct {
 
 /* Which team a worker may be running a piece of. */
 typedef struct {
-  _Alignas(64) team *_Atomic team;
+  alignas(64) team *_Atomic team;
 } hazard;
 
 static struct {
@@ -61,8 +61,8 @@ static struct {
   uint32_t joinable;
 } pool;
 
-static _Thread_local team *mine;
-static _Thread_local unsigned spins; /* since this thread last had something to do */
+static thread_local team *mine;
+static thread_local unsigned spins; /* since this thread last had something to do */
 
 static int helpers(void) { return pool.threads - (int)max64(1, __builtin_popcount(pool.active)); }
 
@@ -91,7 +91,7 @@ static queue *busy_queue(team *t, work_queue favourite, work_queue end) {
   for (queue *q = t->queues; q < t->queues + end; q++)
     if (has_pieces(q))
       return q;
-  return NULL;
+  return nullptr;
 }
 
 /* The same over all teams. */
@@ -102,10 +102,10 @@ static queue *find_work(int number, work_queue end, team **found) {
     if (q)
       return q;
   }
-  return NULL;
+  return nullptr;
 }
 
-static bool has_work(void) { return find_work(0, QUEUES, &(team *){NULL}) != NULL; }
+static bool has_work(void) { return find_work(0, QUEUES, &(team *){nullptr}) != nullptr; }
 
 static bool help_any(int number, work_queue end) {
   team *t;
@@ -113,9 +113,9 @@ static bool help_any(int number, work_queue end) {
   if (q) {
     pool.hazards[number].team = t;
     run_one(q);
-    atomic_store_explicit(&pool.hazards[number].team, NULL, memory_order_release);
+    atomic_store_explicit(&pool.hazards[number].team, nullptr, memory_order_release);
   }
-  return q != NULL;
+  return q != nullptr;
 }
 
 static void wake(uint32_t workers) {
@@ -178,10 +178,10 @@ static void *work(void *argument) {
   const int number = (int)(intptr_t)argument;
   pthread_setname_np(pthread_self(), "offblas");
   do
-    work_while_busy(number, NULL);
+    work_while_busy(number, nullptr);
   while (sleep_until_woken(number));
   pool.alive &= ~(1U << number);
-  return NULL;
+  return nullptr;
 }
 
 void pool_join(int number, const _Atomic uint32_t *is_over) {
@@ -194,7 +194,7 @@ void pool_join(int number, const _Atomic uint32_t *is_over) {
 
 static void join_workers(uint32_t workers) {
   for (uint32_t left = workers & pool.joinable; left; left &= left - 1)
-    pthread_join(pool.workers[__builtin_ctz(left)], NULL);
+    pthread_join(pool.workers[__builtin_ctz(left)], nullptr);
   pool.joinable &= ~workers;
 }
 
@@ -205,14 +205,14 @@ static void start_workers(void *wanted) {
   sigemptyset(&faults);
   sigaddset(&faults, SIGSEGV);
   sigaddset(&faults, SIGBUS);
-  pthread_sigmask(SIG_UNBLOCK, &faults, NULL);
+  pthread_sigmask(SIG_UNBLOCK, &faults, nullptr);
   if (lock_try(&pool.growth)) {
     const uint32_t missing = *(uint32_t *)wanted & ~pool.alive;
     join_workers(missing);
     for (uint32_t left = missing; left; left &= left - 1) {
       const int number = __builtin_ctz(left);
       pool.alive |= 1U << number;
-      if (pthread_create(&pool.workers[number], NULL, work, (void *)(intptr_t)number)) {
+      if (pthread_create(&pool.workers[number], nullptr, work, (void *)(intptr_t)number)) {
         pool.alive &= ~(1U << number);
         break;
       }
@@ -235,11 +235,11 @@ typedef struct {
 
 static void open_scope(void *argument) {
   scope *s = argument;
-  mine = NULL;
+  mine = nullptr;
   for (team *t = pool.teams; t < pool.teams + TEAMS && !mine; t++)
     if (!lock_is_mine(&t->lock)) {
       s->team = t;
-      mine = lock_try(&t->lock) ? t : NULL;
+      mine = lock_try(&t->lock) ? t : nullptr;
     }
   if (mine) {
     const int threads = (int)min64(s->threads, POOL_MOST_WORKERS);
@@ -273,7 +273,7 @@ static void close_scope(void *argument) {
 }
 
 void pool_scope(int threads, void (*body)(void *), void *data) {
-  guard_run(open_scope, close_scope, &(scope){threads, body, data, mine, NULL});
+  guard_run(open_scope, close_scope, &(scope){threads, body, data, mine, nullptr});
 }
 
 void pool_post(work_queue which, job *j, void (*run)(job *, int64_t), int64_t pieces) {
@@ -296,7 +296,7 @@ void pool_post(work_queue which, job *j, void (*run)(job *, int64_t), int64_t pi
 }
 
 static bool help_myself(work_queue favourite) {
-  queue *q = mine ? busy_queue(mine, favourite, QUEUES) : NULL;
+  queue *q = mine ? busy_queue(mine, favourite, QUEUES) : nullptr;
   return q && run_one(q);
 }
 
@@ -333,7 +333,7 @@ void pool_run(int threads, work_queue q, job *j, void (*run)(job *, int64_t), in
 
 /* Before a fork, since Python warns of one in a process that has threads; and at exit, where
  * ThreadSanitizer would report them. */
-__attribute__((destructor)) static void end_workers(void) {
+[[gnu::destructor]] static void end_workers(void) {
   if (!pool.joinable || pool.active || !lock_try(&pool.growth))
     return;
   pool.is_ending = true;
@@ -357,6 +357,6 @@ static void in_child(void) {
   affinity_after_fork();
 }
 
-__attribute__((constructor)) static void watch_forks(void) {
-  pthread_atfork(end_workers, NULL, in_child);
+[[gnu::constructor]] static void watch_forks(void) {
+  pthread_atfork(end_workers, nullptr, in_child);
 }

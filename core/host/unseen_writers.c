@@ -28,11 +28,11 @@ static bool read_mapping(FILE *maps, mapping_line *m) {
 static bool matches(const char *name, const char *const *patterns) {
   while (*patterns && fnmatch(*patterns, name, 0))
     patterns++;
-  return *patterns != NULL;
+  return *patterns != nullptr;
 }
 
 bool each_private_mapping(address_range r, bool (*visit)(address_range, void *), void *data) {
-  static const char *const anonymous[] = {"", "\\[heap]", "\\[anon:*", NULL};
+  static const char *const anonymous[] = {"", "\\[heap]", "\\[anon:*", nullptr};
   FILE *maps = fopen("/proc/self/maps", "re");
   for (mapping_line m; !range_is_empty(r) && read_mapping(maps, &m);)
     if (m.range.end > r.begin) {
@@ -49,7 +49,7 @@ bool each_private_mapping(address_range r, bool (*visit)(address_range, void *),
 /* For the name of a descriptor or a mapping. Ordinary files are harmless, and so are these. The
  * rings of io_uring and of Linux's AIO are not. */
 static bool is_harmless(const char *name) {
-  static const char *const suspect[] = {"/dev/*", "/sys/*", "/\\[*", NULL};
+  static const char *const suspect[] = {"/dev/*", "/sys/*", "/\\[*", nullptr};
   static const char *const harmless[] = {"",
                                          "\\[*",
                                          "pipe:*",
@@ -70,13 +70,13 @@ static bool is_harmless(const char *name) {
                                          "/dev/tty*",
                                          "/dev/zero*",
                                          "/sys/fs/cgroup*",
-                                         NULL};
+                                         nullptr};
   return (*name == '/' && !matches(name, suspect)) || matches(name, harmless);
 }
 
 static bool has_only_harmless_mappings(void) {
   FILE *maps = fopen("/proc/self/maps", "re");
-  bool are_harmless = maps != NULL;
+  bool are_harmless = maps != nullptr;
   for (mapping_line m; are_harmless && read_mapping(maps, &m);)
     are_harmless = is_harmless(m.name);
   are_harmless = are_harmless && feof(maps);
@@ -87,7 +87,7 @@ static bool has_only_harmless_mappings(void) {
 
 static bool has_only_harmless_descriptors(void) {
   DIR *folder = opendir("/proc/self/fd");
-  bool are_harmless = folder != NULL;
+  bool are_harmless = folder != nullptr;
   for (const struct dirent *entry; are_harmless && (entry = readdir(folder));) {
     char name[PATH_MAX];
     const ssize_t length = readlinkat(dirfd(folder), entry->d_name, name, sizeof name - 1);
@@ -106,7 +106,7 @@ static bool has_nothing_pinned(void) {
   int zeros = 0;
   for (char line[256]; status && fgets(line, sizeof line, status);)
     if (!strncmp(line, "VmPin:", 6) || !strncmp(line, "VmLck:", 6))
-      zeros += !strtoll(line + 6, NULL, 10);
+      zeros += !strtoll(line + 6, nullptr, 10);
   if (status)
     fclose(status);
   return zeros == 2;
@@ -116,6 +116,6 @@ const char *unseen_writer(void) {
   if (!has_nothing_pinned())
     return "the program has pinned or locked memory";
   return has_only_harmless_descriptors() && has_only_harmless_mappings()
-             ? NULL
+             ? nullptr
              : "the program has a device or an I/O ring open, which could write unseen";
 }

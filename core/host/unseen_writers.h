@@ -5,7 +5,8 @@
 
 #include "core/host/write_watch.h"
 
-/* What might write to this process's private memory unseen, as a clause, or NULL if nothing can. */
+/* What might write to this process's private memory unseen, as a clause, or nullptr if nothing can.
+ */
 const char *unseen_writer(void);
 
 /* Visits the mappings that hold a range. Returns whether all are private and anonymous, leave no

@@ -66,15 +66,17 @@ static const char *open_descriptors(descriptor *for_faults, descriptor *for_page
   if (ioctl(for_faults->number, UFFDIO_API, &api))
     return "the kernel cannot watch for writes, as Linux 6.7 and later can";
   *for_pagemap = adopt(open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC));
-  return for_pagemap->inode ? NULL : "/proc/self/pagemap cannot be read";
+  return for_pagemap->inode ? nullptr : "/proc/self/pagemap cannot be read";
 }
 
 const char *watch_obstacle(address_range r) {
-  descriptor trial[2] = {0};
+  descriptor trial[2] = {};
   const char *obstacle = open_descriptors(&trial[0], &trial[1]);
   drop(&trial[0]);
   drop(&trial[1]);
-  return obstacle ? obstacle : each_private_mapping(r, NULL, NULL) ? unseen_writer() : not_private;
+  return obstacle                                    ? obstacle
+         : each_private_mapping(r, nullptr, nullptr) ? unseen_writer()
+                                                     : not_private;
 }
 
 /* Finds the first run of pages that are written or absent: MADV_DONTNEED changes a page without
@@ -95,14 +97,14 @@ static int scan(address_range pages, uint64_t flags, page_run *run) {
 }
 
 bool watch_is_clean(address_range pages) {
-  return range_is_empty(pages) || (is_ours(&pagemap) && !scan(pages, 0, &(page_run){0}));
+  return range_is_empty(pages) || (is_ours(&pagemap) && !scan(pages, 0, &(page_run){}));
 }
 
 /* Mappings are registered whole. Registering a part would split one, and the program's own mremap
  * of it would then fail. One that has been moved may still carry the marks of an earlier watch. */
 static bool register_mapping(address_range mapping, void *on_written) {
   const address_range first_page = {mapping.begin, mapping.begin + (uintptr_t)getpagesize()};
-  if (scan(first_page, 0, &(page_run){0}) < 0)
+  if (scan(first_page, 0, &(page_run){}) < 0)
     (*(void (**)(address_range))on_written)(mapping);
   struct uffdio_register request = {.range = {mapping.begin, mapping.end - mapping.begin},
                                     .mode = UFFDIO_REGISTER_MODE_WP};
@@ -122,7 +124,7 @@ const char *watch_arm(address_range pages, void (*on_written)(address_range)) {
   if (!each_private_mapping(pages, register_mapping, (void *)&on_written) ||
       madvise((void *)pages.begin, pages.end - pages.begin, MADV_POPULATE_READ))
     return not_private;
-  page_run run = {0};
+  page_run run = {};
   int found = 1;
   for (address_range rest = pages; found > 0 && !range_is_empty(rest); rest.begin = run.end) {
     found = scan(rest, SCAN_ARMS, &run);

@@ -3,7 +3,6 @@
  * signal and no thread. One thread at a time may call. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct {
@@ -18,11 +17,11 @@ static inline bool range_contains(address_range outer, address_range inner) {
   return outer.begin <= inner.begin && inner.end <= outer.end;
 }
 
-/* Why a range, which may be empty, cannot be watched as things are, or NULL. Any thread may ask, in
- * a shelter. */
+/* Why a range, which may be empty, cannot be watched as things are, or nullptr. Any thread may ask,
+ * in a shelter. */
 const char *watch_obstacle(address_range r);
 
-/* Arms whole pages, and returns NULL, or why it cannot. Arming forgets earlier writes, so
+/* Arms whole pages, and returns nullptr, or why it cannot. Arming forgets earlier writes, so
  * `on_written` first hears of every range that other watches can no longer trust. For use in a
  * shelter. */
 const char *watch_arm(address_range pages, void (*on_written)(address_range));

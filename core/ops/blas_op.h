@@ -24,9 +24,9 @@ static inline int64_t op_m(const blas_op *o) { return o->c.rows; }
 static inline int64_t op_n(const blas_op *o) { return o->c.cols; }
 static inline int64_t op_k(const blas_op *o) { return view_width(&o->a); }
 
-/* The factor that has a shape, or NULL. */
+/* The factor that has a shape, or nullptr. */
 static inline const view *op_shaped_factor(const blas_op *o) {
-  return o->a.shape != SHAPE_FULL ? &o->a : o->b.shape != SHAPE_FULL ? &o->b : NULL;
+  return o->a.shape != SHAPE_FULL ? &o->a : o->b.shape != SHAPE_FULL ? &o->b : nullptr;
 }
 
 /* The factor beside the shaped one. */

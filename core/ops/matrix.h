@@ -5,15 +5,22 @@
 #include "core/host/intmath.h"
 
 #include <complex.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 typedef enum { PRECISION_S, PRECISION_D, PRECISION_C, PRECISION_Z, PRECISIONS } precision;
 /* What a matrix holds. The first four are the precisions. */
-typedef enum { TYPE_S, TYPE_D, TYPE_C, TYPE_Z, TYPE_INT32, TYPE_INT64, TYPES } element_type;
-typedef enum { TRANS_N, TRANS_T, TRANS_C } transpose;
-typedef enum { SHAPE_FULL, SHAPE_SYMMETRIC, SHAPE_HERMITIAN, SHAPE_TRIANGULAR } shape;
+typedef enum : uint8_t {
+  TYPE_S,
+  TYPE_D,
+  TYPE_C,
+  TYPE_Z,
+  TYPE_INT32,
+  TYPE_INT64,
+  TYPES
+} element_type;
+typedef enum : uint8_t { TRANS_N, TRANS_T, TRANS_C } transpose;
+typedef enum : uint8_t { SHAPE_FULL, SHAPE_SYMMETRIC, SHAPE_HERMITIAN, SHAPE_TRIANGULAR } shape;
 
 /* One matrix, or one for each member of a batch. */
 typedef struct {
@@ -23,9 +30,9 @@ typedef struct {
   int64_t rows, cols; /* as stored, before `trans` */
   int64_t ld, stride; /* in elements; stride 0 shares one matrix among the batch */
   uint8_t size;       /* bytes in an element */
-  uint8_t type;       /* an `element_type`. Level 3 leaves it out, and goes by its op's precision */
-  uint8_t trans;      /* a `transpose` */
-  uint8_t shape;      /* a `shape`; any but SHAPE_FULL references one triangle only */
+  element_type type;  /* level 3 leaves it out, and goes by its op's precision */
+  transpose trans;
+  shape shape;         /* any but SHAPE_FULL references one triangle only */
   uint8_t upper, unit; /* 0 or 1 */
 } view;
 
@@ -42,11 +49,12 @@ static inline int precision_size(precision p) {
 }
 
 static inline element_type precision_type(precision p) { return (element_type)p; }
+static inline precision type_precision(element_type t) { return (precision)t; }
 static inline element_type precision_real_type(precision p) {
   return precision_is_double(p) ? TYPE_D : TYPE_S;
 }
 static inline int type_size(element_type t) {
-  return t == TYPE_INT32 ? 4 : t == TYPE_INT64 ? 8 : precision_size((precision)t);
+  return t == TYPE_INT32 ? 4 : t == TYPE_INT64 ? 8 : precision_size(type_precision(t));
 }
 
 static inline scalar scalar_of(precision p, double complex x) {
@@ -62,7 +70,7 @@ static inline view view_of(void *data, int64_t rows, int64_t cols, int64_t ld, e
                 .cols = cols,
                 .ld = ld,
                 .size = (uint8_t)type_size(type),
-                .type = (uint8_t)type};
+                .type = type};
 }
 
 /* The dimensions of the matrix that a view stands for. */

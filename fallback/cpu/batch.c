@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-_Thread_local bool cpu_is_inside;
+thread_local bool cpu_is_inside;
 
 enum {
   /* OpenBLAS uses its own threads above these, and ours would then queue for them. */
@@ -22,7 +22,7 @@ enum {
 
 static void run_steps(const provider *p, const plan *steps, int64_t first_output) {
   step s;
-  for (plan_cursor at = {0}; plan_next(steps, &at, &s);)
+  for (plan_cursor at = {}; plan_next(steps, &at, &s);)
     if (s.output >= first_output)
       cpu_run(p, &s.op, 1, 1);
 }
@@ -96,7 +96,7 @@ static void run_members(const provider *p, blas_op o) {
   const bool would_lock = !precision_is_complex(o.precision) && !op_shaped_factor(&o) &&
                           o.a.trans && !o.b.trans && !op_is_trivial(&o) &&
                           (op_m(&o) * op_n(&o) > TINY_AREA || op_k(&o) < TINY_DEPTH);
-  char *buffer = would_lock ? malloc((size_t)(op_m(&o) * op_k(&o) * o.a.size)) : NULL;
+  char *buffer = would_lock ? malloc((size_t)(op_m(&o) * op_k(&o) * o.a.size)) : nullptr;
   if (!buffer)
     run_serially(p, &o);
   for (int64_t member = 0; buffer && member < o.batch; member++) {

@@ -7,7 +7,7 @@
 
 /* Set while this thread is inside a provider or the GPU for us. A call that then re-enters, as from
  * Netlib's cblas_dgemm to dgemm_, is forwarded and not counted. */
-extern _Thread_local bool cpu_is_inside;
+extern thread_local bool cpu_is_inside;
 
 /* The number of threads over which cpu_run would spread the members of this op. */
 int cpu_spreading(const blas_op *o, int threads);

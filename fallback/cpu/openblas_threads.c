@@ -42,7 +42,7 @@ static void end_borrowing(void) {
 }
 
 static void in_parent(void) { lock_release(&borrowing); }
-static void in_child(void) { borrowing = (lock){0}; }
+static void in_child(void) { borrowing = (lock){}; }
 
 /* The first slot holds the function or null. A later one may be a stub of the lazy binder. */
 static void find_openmp(void **slot, const char *name, void *data) {
@@ -70,12 +70,12 @@ static openblas_pool *known_pool(const provider *p) {
   for (openblas_pool *known = pools; known < pools + POOLS; known++)
     if (known->run == p->parallel_runner)
       return known;
-  return NULL;
+  return nullptr;
 }
 
 static openblas_pool *register_pool(const provider *p) {
   if (!p->parallel_runner || !p->thread_limit)
-    return NULL;
+    return nullptr;
   if (!known_pool(p) && pool_count < POOLS)
     shelter_run(add_pool, (void *)p);
   return known_pool(p);
@@ -95,7 +95,7 @@ static openblas_pool *spinning_pool(void) {
   for (openblas_pool *p = pools; p < pools + POOLS; p++)
     if (activity_of(p) == SPINNING)
       return p;
-  return NULL;
+  return nullptr;
 }
 
 static void run_worker(void *argument) {
@@ -112,7 +112,7 @@ static void run_worker(void *argument) {
 typedef struct {
   openblas_pool *pool;
   job *job;
-  _Atomic uint32_t *is_over; /* or NULL */
+  _Atomic uint32_t *is_over; /* or nullptr */
   _Atomic bool has_begun;
 } pool_call;
 
@@ -162,7 +162,7 @@ openblas_pool *borrow_pool(const provider *p) {
 void borrow_job(openblas_pool *from, job *j, void (*run)(job *, int64_t), int pieces) {
   j->run = run;
   j->pieces = pieces;
-  if (!from || !run_on_pool(from, j, NULL))
+  if (!from || !run_on_pool(from, j, nullptr))
     pool_run(pieces, QUEUE_PACK, j, run, pieces);
 }
 
@@ -195,7 +195,8 @@ void borrow_run(const provider *p, int threads, double bytes, void (*work)(void 
                 void *argument) {
   borrowed_job b = {{.run = work_or_help}, work, argument, pthread_self(), false, false};
   threads = pool_threads_for((int64_t)bytes, threads, 1);
-  openblas_pool *own = threads > 1 ? register_pool(p) : NULL, *from = own ? spinning_pool() : NULL;
+  openblas_pool *own = threads > 1 ? register_pool(p) : nullptr,
+                *from = own ? spinning_pool() : nullptr;
   if (own && !from && activity_of(own) == UNKNOWN) /* the first time shows which thread to watch */
     from = own;
   if (from) {

@@ -27,12 +27,12 @@ static provider *provider_through(void *handle, int first, const char *routine) 
     object o;
     provider_spell(name, spelled, routine);
     void *address =
-        spellings[spelled].convention == CONVENTION_OFFBLAS ? NULL : dlsym(handle, name);
+        spellings[spelled].convention == CONVENTION_OFFBLAS ? nullptr : dlsym(handle, name);
     if (address && object_defining(&o, name, address) && !copies_include(&o) &&
         provider_is_recognisable(&o, spelled))
       return provider_open(&o, spelled);
   }
-  return NULL;
+  return nullptr;
 }
 
 /* Returns whether the search is over. */
@@ -46,7 +46,8 @@ static bool try_handle(search *s, void *handle) {
   const bool is_ours = strstr(s->routine, "gemmt") || strstr(s->routine, "batch");
   const bool agrees =
       p && (!s->bits || provider_bits(p) == s->bits || spellings[s->symbol->spelling].suggests_64);
-  void *real = agrees && !is_ours ? provider_equivalent(p, s->symbol->spelling, s->routine) : NULL;
+  void *real =
+      agrees && !is_ours ? provider_equivalent(p, s->symbol->spelling, s->routine) : nullptr;
   if (!real && !(p && s->is_composed))
     return false;
   s->found = (binding){real, p, .returns = returns_probe(p, s->symbol, real)};
@@ -82,7 +83,7 @@ static binding seek(const symbol *wanted, bool is_composed, const char *cpu_blas
 static binding resolve_export(const symbol *s, bool is_composed, const char *cpu_blas) {
   void *next = dlsym(RTLD_NEXT, s->name);
   const binding *wrapped = binding_at(next);
-  binding found = {0};
+  binding found = {};
   if (!next || (has_sought && !wrapped)) {
     found = seek(s, is_composed, cpu_blas);
     has_sought = true;
@@ -91,7 +92,7 @@ static binding resolve_export(const symbol *s, bool is_composed, const char *cpu
     found = wrapped ? (binding){.real = wrapped->real, .provider = wrapped->provider}
                     : (binding){.real = next};
   if (found.real && copies_own(found.real))
-    found.provider = NULL;
+    found.provider = nullptr;
   dlerror(); /* our failed lookups are not the program's */
   return found;
 }
@@ -100,7 +101,7 @@ void binding_resolve(binding *b, bool is_composed, const char *cpu_blas) {
   /* Threads may race to here. They find the same, and none holds a lock while it calls the loader.
    */
   const symbol *s = binding_symbol(b);
-  binding found = {0};
+  binding found = {};
   if (binding_is_export(b))
     found = resolve_export(s, is_composed, cpu_blas);
   provider *p = binding_is_export(b) ? found.provider : b->provider;

@@ -20,7 +20,7 @@ typedef struct {
 } fast_path;
 
 typedef struct {
-  _Alignas(64) void *_Atomic real; /* NULL if the provider lacks it. Written after the next two */
+  alignas(64) void *_Atomic real; /* nullptr if the provider lacks it. Written after the next two */
   provider *provider;
   const symbol *symbol;
   _Atomic bool resolved;
@@ -30,7 +30,7 @@ typedef struct {
   fast_path fast_path;
 } binding;
 
-_Static_assert(sizeof(binding) == BINDING_BYTES, "the thunks count on this");
+static_assert(sizeof(binding) == BINDING_BYTES, "the thunks count on this");
 
 extern binding bindings[BINDINGS];
 extern const char thunks[];
@@ -39,10 +39,10 @@ static inline void *binding_thunk(const binding *b) {
   return (void *)(thunks + (b - bindings) * THUNK_BYTES);
 }
 
-/* The binding whose thunk is at `address`, or NULL. */
+/* The binding whose thunk is at `address`, or nullptr. */
 static inline binding *binding_at(const void *address) {
   const uintptr_t index = ((uintptr_t)address - (uintptr_t)thunks) / THUNK_BYTES;
-  return index < BINDINGS ? &bindings[index] : NULL;
+  return index < BINDINGS ? &bindings[index] : nullptr;
 }
 
 static inline bool binding_is_export(const binding *b) { return b - bindings < SYMBOLS; }
@@ -51,12 +51,12 @@ static inline const symbol *binding_symbol(const binding *b) {
   return binding_is_export(b) ? &symbols[b - bindings] : b->symbol;
 }
 
-/* What a program gets that brings no BLAS or LAPACK, best first. The list ends in NULL. */
+/* What a program gets that brings no BLAS or LAPACK, best first. The list ends in nullptr. */
 extern const char *const system_libraries[];
 /* The soname of the system's BLAS, which this library may stand in for. */
 extern const char system_blas[];
 
 /* Settles the function, the provider and the integer width. `is_composed` says whether any BLAS
  * will do, since we can make the routine from others. `cpu_blas` is the library to load before the
- * system's, or NULL. If nothing is found, both pointers stay NULL. */
+ * system's, or nullptr. If nothing is found, both pointers stay nullptr. */
 void binding_resolve(binding *b, bool is_composed, const char *cpu_blas);

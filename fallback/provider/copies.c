@@ -2,15 +2,16 @@
 
 #include <stddef.h>
 
-bool copies_include(const object *o) { return object_lookup(o, "offblas_version", false) != NULL; }
+bool copies_include(const object *o) {
+  return object_lookup(o, "offblas_version", false) != nullptr;
+}
 
 bool copies_own(const void *address) {
   object o;
   return object_containing(&o, address) && copies_include(&o);
 }
 
-static int find_first(struct dl_phdr_info *info, size_t size, void *first) {
-  (void)size;
+static int find_first(struct dl_phdr_info *info, size_t, void *first) {
   return object_read(first, info) && copies_include(first);
 }
 

@@ -43,11 +43,11 @@ static const Elf64_Phdr *segment_at(const object *o, uint32_t type, uintptr_t ad
   for (const Elf64_Phdr *s = o->segments; s < o->segments + o->segment_count; s++)
     if (s->p_type == type && address - (o->base + s->p_vaddr) < s->p_memsz)
       return s;
-  return NULL;
+  return nullptr;
 }
 
 bool object_contains(const object *o, const void *address) {
-  return segment_at(o, PT_LOAD, (uintptr_t)address) != NULL;
+  return segment_at(o, PT_LOAD, (uintptr_t)address) != nullptr;
 }
 
 typedef struct {
@@ -56,8 +56,7 @@ typedef struct {
   const void *address;
 } object_search;
 
-static int try_object(struct dl_phdr_info *info, size_t size, void *data) {
-  (void)size;
+static int try_object(struct dl_phdr_info *info, size_t, void *data) {
   const object_search *s = data;
   return object_read(s->found, info) &&
          (!s->name     ? object_contains(s->found, s->address)
@@ -66,7 +65,7 @@ static int try_object(struct dl_phdr_info *info, size_t size, void *data) {
 }
 
 bool object_containing(object *o, const void *address) {
-  return dl_iterate_phdr(try_object, &(object_search){o, NULL, address}) != 0;
+  return dl_iterate_phdr(try_object, &(object_search){o, nullptr, address}) != 0;
 }
 
 bool object_defining(object *o, const char *name, const void *address) {
@@ -74,7 +73,7 @@ bool object_defining(object *o, const char *name, const void *address) {
 }
 
 bool object_named(object *o, const char *soname) {
-  return dl_iterate_phdr(try_object, &(object_search){o, soname, NULL}) != 0;
+  return dl_iterate_phdr(try_object, &(object_search){o, soname, nullptr}) != 0;
 }
 
 uint32_t object_hash(const char *name) {
@@ -100,17 +99,17 @@ static Elf64_Sym *sysv_function(const object *o, const char *name) {
   for (uint32_t i = count ? buckets[hash % count] : 0; i; i = chain[i])
     if (defines(o, i, name))
       return &o->symbols[i];
-  return NULL;
+  return nullptr;
 }
 
 Elf64_Sym *object_function(const object *o, const char *name, uint32_t hash) {
   if (!o->gnu_hash)
-    return o->sysv_hash ? sysv_function(o, name) : NULL;
+    return o->sysv_hash ? sysv_function(o, name) : nullptr;
   const uint32_t count = o->gnu_hash[0], first = o->gnu_hash[1], words = o->gnu_hash[2];
   const uint64_t *bloom = (const uint64_t *)(o->gnu_hash + 4);
   const uint64_t bits = 1ULL << hash % 64 | 1ULL << (hash >> o->gnu_hash[3]) % 64;
   if (!count || (bloom[hash / 64 & (words - 1)] & bits) != bits)
-    return NULL;
+    return nullptr;
   const uint32_t *buckets = (const uint32_t *)(bloom + words), *chain = buckets + count;
   for (uint32_t i = buckets[hash % count]; i; i++) {
     if ((chain[i - first] | 1) == (hash | 1) && defines(o, i, name))
@@ -118,7 +117,7 @@ Elf64_Sym *object_function(const object *o, const char *name, uint32_t hash) {
     if (chain[i - first] & 1)
       break;
   }
-  return NULL;
+  return nullptr;
 }
 
 const char *object_soname(const object *o) {
@@ -130,23 +129,24 @@ const char *object_needed(const object *o, int index) {
   for (const Elf64_Dyn *entry = o->dynamic; entry->d_tag != DT_NULL; entry++)
     if (entry->d_tag == DT_NEEDED && !index--)
       return o->strings + entry->d_un.d_val;
-  return NULL;
+  return nullptr;
 }
 
 bool object_needs(const object *o, const char *soname) {
   const char *needed;
   for (int i = 0; (needed = object_needed(o, i)) && strcmp(needed, soname) != 0; i++) {
   }
-  return needed != NULL;
+  return needed != nullptr;
 }
 
 void *object_lookup(const object *o, const char *name, bool deep) {
   const Elf64_Sym *s = object_function(o, name, object_hash(name));
   /* The load hook may be changing the value on another thread. */
-  void *found = s ? (void *)(o->base + __atomic_load_n(&s->st_value, __ATOMIC_ACQUIRE)) : NULL;
+  void *found = s ? (void *)(o->base + __atomic_load_n(&s->st_value, __ATOMIC_ACQUIRE)) : nullptr;
   object needed;
   for (int i = 0; deep && !found && object_needed(o, i); i++)
-    found = object_named(&needed, object_needed(o, i)) ? object_lookup(&needed, name, false) : NULL;
+    found =
+        object_named(&needed, object_needed(o, i)) ? object_lookup(&needed, name, false) : nullptr;
   return found;
 }
 

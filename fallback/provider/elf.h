@@ -3,7 +3,6 @@
 #pragma once
 
 #include <link.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct {
@@ -29,7 +28,7 @@ bool object_defining(object *o, const char *name, const void *address);
 
 uint32_t object_hash(const char *name);
 
-/* The function of that name that the object itself defines, or NULL. */
+/* The function of that name that the object itself defines, or nullptr. */
 Elf64_Sym *object_function(const object *o, const char *name, uint32_t hash);
 
 /* The address of such a function. With `deep`, the libraries that it names are searched too. */
@@ -37,7 +36,7 @@ void *object_lookup(const object *o, const char *name, bool deep);
 
 const char *object_soname(const object *o);
 bool object_needs(const object *o, const char *soname);
-/* The soname of the index-th library that it needs, or NULL. */
+/* The soname of the index-th library that it needs, or nullptr. */
 const char *object_needed(const object *o, int index);
 /* The loaded object that has that soname. */
 bool object_named(object *o, const char *soname);

@@ -13,12 +13,12 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 void provider_lock(void) { pthread_mutex_lock(&lock); }
 void provider_unlock(void) { pthread_mutex_unlock(&lock); }
 
-__attribute__((constructor)) static void guard_fork(void) {
+[[gnu::constructor]] static void guard_fork(void) {
   pthread_atfork(provider_lock, provider_unlock, provider_unlock);
 }
 
 provider *provider_open(const object *o, int spelled) {
-  provider *found = NULL, *vacant = NULL;
+  provider *found = nullptr, *vacant = nullptr;
   provider_lock();
   for (provider *p = providers; p < providers + min64((int64_t)serial + 1, PROVIDERS) && !found;
        p++)
@@ -66,7 +66,7 @@ void provider_spell(char name[PROVIDER_NAME], int spelled, const char *routine) 
 
 static void *unwrapped(void *address) {
   const binding *b = binding_at(address);
-  return !b ? address : binding_is_export(b) ? NULL : b->real;
+  return !b ? address : binding_is_export(b) ? nullptr : b->real;
 }
 
 static void *spelled_lookup(const object *o, int spelled, const char *routine, bool deep) {
@@ -119,7 +119,9 @@ bool provider_is_recognisable(const object *o, int spelled) {
           spelled_function(o, spelled, "ilaver"));
 }
 
-bool provider_is_r(const object *o) { return object_lookup(o, "Rf_initialize_R", false) != NULL; }
+bool provider_is_r(const object *o) {
+  return object_lookup(o, "Rf_initialize_R", false) != nullptr;
+}
 
 /* The index, from 1, that isamax gives for {1, 2, 1} and that count. */
 static int index_of_largest(void *isamax, convention style, uint64_t count) {
@@ -159,7 +161,7 @@ static void *find_thread_limit(const object *o) {
       "flexiblas_get_num_threads",
       "bli_thread_get_num_threads",
   };
-  void *found = NULL;
+  void *found = nullptr;
   for (size_t i = 0; i < sizeof names / sizeof *names && !found; i++)
     found = object_lookup(o, names[i], true);
   return found;
@@ -196,7 +198,7 @@ void *provider_equivalent(provider *p, int spelled, const char *routine) {
   const spelling *asked = &spellings[spelled];
   const bool agrees = asked->convention == spellings[p->spelling].convention &&
                       provider_bits(p) == (asked->suggests_64 ? 64 : 32);
-  return p->spelling == spelled || agrees ? provider_function(p, routine) : NULL;
+  return p->spelling == spelled || agrees ? provider_function(p, routine) : nullptr;
 }
 
 int provider_threads(const provider *p) {

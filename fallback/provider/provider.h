@@ -37,7 +37,7 @@ typedef struct {
   parallel_runner parallel_runner;
 } provider;
 
-/* Finds or makes the entry. NULL if there are too many. */
+/* Finds or makes the entry. nullptr if there are too many. */
 provider *provider_open(const object *o, int spelled);
 
 /* Frees the entry of a library that has been unloaded. */
@@ -55,7 +55,7 @@ bool provider_is_recognisable(const object *o, int spelled);
 /* Whether it is R itself, which has routines of its own, and 32-bit integers. */
 bool provider_is_r(const object *o);
 
-/* The provider's own function for a routine, or NULL. */
+/* The provider's own function for a routine, or nullptr. */
 void *provider_function(const provider *p, const char *routine);
 /* The same, if it takes the arguments that another spelling suggests. */
 void *provider_equivalent(provider *p, int spelled, const char *routine);

@@ -5,7 +5,7 @@
 
 /* The first argument serves as a hidden result or as n = 0. Only as a result is it written to. */
 static bool returns_by_address(void *dot) {
-  const int64_t zero[2] = {0};
+  const int64_t zero[2] = {};
   int64_t first[2] = {0, -1};
   const uintptr_t other = (uintptr_t)zero;
   dyncall(dot,
@@ -23,7 +23,7 @@ return_style returns_probe(const provider *p, const symbol *s, void *function) {
   static const char *const reals[] = {"sasum_", "scabs1_", "scasum_", "scnrm2_",
                                       "sdot_",  "sdsdot_", "snrm2_"};
   const bool is_complex = (*s->name == 'c' || *s->name == 'z') && !strncmp(s->name + 1, "dot", 3);
-  void *sample = is_complex ? provider_function(p, "zdotc") : NULL;
+  void *sample = is_complex ? provider_function(p, "zdotc") : nullptr;
   if (function && sample && returns_by_address(sample))
     return *s->name == 'c' ? RETURN_SINGLE_BY_ADDRESS : RETURN_DOUBLE_BY_ADDRESS;
   for (int i = 0; i < COUNT_OF(reals); i++)

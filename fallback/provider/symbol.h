@@ -3,7 +3,6 @@
 
 #include "entry_counts.h"
 
-#include <stdbool.h>
 #include <stdint.h>
 
 typedef enum { CONVENTION_FORTRAN, CONVENTION_CBLAS, CONVENTION_OFFBLAS } convention;

@@ -9,4 +9,4 @@ const char *const system_libraries[] = {"libopenblas" WIDTH ".so.0",
                                         "liblapack" WIDTH ".so.3",
                                         "/usr/$LIB/blas" WIDTH "/libblas" WIDTH ".so.3",
                                         "/usr/$LIB/lapack" WIDTH "/liblapack" WIDTH ".so.3",
-                                        NULL};
+                                        nullptr};

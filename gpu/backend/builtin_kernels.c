@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
-_Static_assert((int)KERNEL_TRIANGULAR == (int)SHAPE_TRIANGULAR &&
-                   (int)KERNEL_INT64 == (int)TYPE_INT64,
-               "shapes and types are passed as they are");
+static_assert((int)KERNEL_TRIANGULAR == (int)SHAPE_TRIANGULAR &&
+                  (int)KERNEL_INT64 == (int)TYPE_INT64,
+              "shapes and types are passed as they are");
 
 static const struct {
   const char *name, *module;
@@ -16,17 +16,17 @@ static const struct {
 #undef X
 };
 
-/* The image of a kernel's module in that precision, or NULL. */
+/* The image of a kernel's module in that precision, or nullptr. */
 static const kernel_image *image_for(const card *c, kernel_id kernel, precision p) {
   char module[32];
   snprintf(module, sizeof module, "%s_%d", kernels[kernel].module, p);
   for (const kernel_image *image = kernel_images; image->code; image++)
     if (!strcmp(image->architecture, c->architecture) && !strcmp(image->module, module))
       return image;
-  return NULL;
+  return nullptr;
 }
 
-bool builtin_suits(const card *c) { return image_for(c, KERNEL_PRODUCT, PRECISION_S) != NULL; }
+bool builtin_suits(const card *c) { return image_for(c, KERNEL_PRODUCT, PRECISION_S) != nullptr; }
 
 int builtin_typed_operands(kernel_id kernel) { return kernels[kernel].typed; }
 
@@ -50,7 +50,7 @@ void *builtin_load(device *d, kernel_id kernel, precision p) {
       load_module(d, image, p);
     pthread_mutex_unlock(&c->loading);
   }
-  return d->status == GPU_OK ? c->kernels[kernel][p] : NULL;
+  return d->status == GPU_OK ? c->kernels[kernel][p] : nullptr;
 }
 
 /* The matrix that a view stands for, or its plain transpose. */
@@ -75,7 +75,7 @@ static void launch(device *d, stream_role role, kernel_id kernel, precision p, i
   /* HIP counts a grid's threads in 32 bits. */
   if (device_fail(d, blocks <= UINT32_MAX / threads ? GPU_OK : GPU_TOO_LARGE, 0, "launch"))
     DEVICE_CALL(d, launch, function, (unsigned)blocks, 1, 1, threads, 1, 1, 0, queue,
-                (void *[]){arguments}, NULL);
+                (void *[]){arguments}, nullptr);
 }
 
 void builtin_run_blas(device *d, stream_role role, const blas_op *o) {

@@ -18,7 +18,7 @@ static const wanted_symbol symbols[] = {
     {"cuCtxSetCurrent", &set_context},
     {"cuMemcpy2DAsync_v2", &copy_2d},
     {"cuDeviceGetAttribute", &get_attribute},
-    {0}};
+    {}};
 
 static bool is_exclusive(int device) {
   int mode = 0;
@@ -26,8 +26,7 @@ static bool is_exclusive(int device) {
 }
 
 /* Of the later cards, only these have fast FP64 matrix instructions. All take the oldest PTX. */
-static int attach(int ordinal, int device, void **context, char architecture[ARCHITECTURE_NAME]) {
-  (void)ordinal;
+static int attach(int, int device, void **context, char architecture[ARCHITECTURE_NAME]) {
   int major = 0, minor = 0, code = get_attribute(&major, CUDA_CAPABILITY_MAJOR, device);
   code = code ? code : get_attribute(&minor, CUDA_CAPABILITY_MINOR, device);
   const int capability = 10 * major + minor;
@@ -55,7 +54,7 @@ static bool configure_blas(void *library, void *handle) {
 
 const vendor vendor_cuda = {
     .name = "cuda",
-    .files = (const char *const[]){CUDA_RUNTIME_FILES, NULL},
+    .files = (const char *const[]){CUDA_RUNTIME_FILES, nullptr},
     .calls = &calls,
     .symbols = symbols,
     .attach = attach,
@@ -64,7 +63,7 @@ const vendor vendor_cuda = {
     .copy_runs = copy_runs,
     .solver = &solver_cuda,
     .blas = {.title = "cuBLAS",
-             .files = (const char *const[]){CUDA_BLAS_FILES, NULL},
+             .files = (const char *const[]){CUDA_BLAS_FILES, nullptr},
              .names = {"cublas%cgemm_v2", "cublas%cgemmStridedBatched", "cublas%csymm_v2",
                        "cublas%chemm_v2", "cublas%ctrmm_v2", "cublas%ctrsm_v2"},
              .letters = "SDCZ",

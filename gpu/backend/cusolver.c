@@ -27,12 +27,12 @@ static void bind_geev(void *library) {
   if (loader_bind(library, (wanted_symbol[]){{"cusolverDnCreateParams", &create_options},
                                              {"cusolverDnXgeev_bufferSize", &geev_query},
                                              {"cusolverDnXgeev", &geev},
-                                             {0}}) ||
+                                             {}}) ||
       create_options(&geev_options))
-    geev_options = NULL;
+    geev_options = nullptr;
 }
 
-static bool has_geev(void) { return geev_options != NULL; }
+static bool has_geev(void) { return geev_options != nullptr; }
 
 static bool bind(void *library) {
   bind_geev(library);
@@ -44,12 +44,12 @@ static bool bind(void *library) {
                   {"cusolverDn%cgeqrf_bufferSize", &routines[p].queries[FACTOR_GEQRF]},
                   {"cusolverDn%cgetrf", &routines[p].getrf},
                   {"cusolverDn%cpotrf", &routines[p].potrf},
-                  {"cusolverDn%cgeqrf", &routines[p].geqrf}, {0}
+                  {"cusolverDn%cgeqrf", &routines[p].geqrf}, {}
             }))
       return false;
   return !loader_bind(
       library,
-      (wanted_symbol[]){{"cusolverDnCreate", &create}, {"cusolverDnSetStream", &set_stream}, {0}});
+      (wanted_symbol[]){{"cusolverDnCreate", &create}, {"cusolverDnSetStream", &set_stream}, {}});
 }
 
 static bool attach(device *d) {
@@ -64,7 +64,7 @@ static const int types[PRECISIONS] = {CUDA_REAL_32, CUDA_REAL_64, CUDA_COMPLEX_3
 
 #define GEEV_OPERANDS(c, type)                                                                     \
   geev_options, CUDA_NO_VECTORS, (c)->ldvr ? CUDA_VECTORS : CUDA_NO_VECTORS, (c)->n, type, (c)->a, \
-      (c)->lda, type, (c)->tau, type, NULL, 1, type, (c)->ldvr ? (c)->vr : NULL,                   \
+      (c)->lda, type, (c)->tau, type, nullptr, 1, type, (c)->ldvr ? (c)->vr : nullptr,             \
       max64((c)->ldvr, 1), type
 
 static int query(void *handle, factor_call *c) {
@@ -111,7 +111,7 @@ static int factor(device *d, const factor_call *c) {
                                       (int)c->work_length, c->info);
 }
 
-const vendor_solver solver_cuda = {.files = (const char *const[]){CUDA_SOLVER_FILES, NULL},
+const vendor_solver solver_cuda = {.files = (const char *const[]){CUDA_SOLVER_FILES, nullptr},
                                    .out_of_memory = CUDA_SOLVER_NO_MEMORY,
                                    .bind = bind,
                                    .has_geev = has_geev,

@@ -33,7 +33,7 @@ void *device_stream(device *d, stream_role role) {
   if (!s->handle && d->status == GPU_OK &&
       DEVICE_CALL(d, stream_create, &made, RUNTIME_STREAM_NON_BLOCKING))
     s->handle = made;
-  return d->status == GPU_OK ? s->handle : NULL;
+  return d->status == GPU_OK ? s->handle : nullptr;
 }
 
 void device_record(device *d, stream_role role) {
@@ -77,5 +77,5 @@ void device_free(device *d, buffer *b) {
     if (s->handle)
       DEVICE_CALL(d, stream_finish, s->handle);
   DEVICE_CALL(d, release, b->base);
-  *b = (buffer){0};
+  *b = (buffer){};
 }

@@ -56,7 +56,7 @@ bool device_check(device *d, int code, const char *what);
 bool card_open(card *c, const vendor *v, int ordinal, device *report);
 bool device_select(device *d);
 
-/* A stream's handle, or NULL after a failure. */
+/* A stream's handle, or nullptr after a failure. */
 void *device_stream(device *d, stream_role role);
 
 /* Records the stream's next event. Fewer than STREAM_EVENTS of them are outstanding. */

@@ -35,7 +35,7 @@ static void *load_libraries(void *unused) {
 /* The number of the vendor's devices that could be used. */
 static int start_runtime(const vendor *v) {
   found.vendor = v;
-  found.runtime = loader_open(v->files, NULL);
+  found.runtime = loader_open(v->files, nullptr);
   if (!found.runtime) {
     discovery_add_problem(found.problem, "%s was not found", v->files[0]);
     return 0;
@@ -46,7 +46,7 @@ static int start_runtime(const vendor *v) {
     return 0;
   }
   if (v->loads_first)
-    load_libraries(NULL);
+    load_libraries(nullptr);
   int count = 0, code = v->calls->init(0);
   code = code ? code : v->calls->device_count(&count);
   if (code && code != RUNTIME_NO_DEVICE)
@@ -57,8 +57,8 @@ static int start_runtime(const vendor *v) {
 }
 
 static void start_once(const gpu_settings *settings) {
-  static const vendor *const vendors[] = {
-      [BACKEND_CUDA] = &vendor_cuda, [BACKEND_HIP] = &vendor_hip};
+  static const vendor *const vendors[] = {[BACKEND_CUDA] = &vendor_cuda,
+                                          [BACKEND_HIP] = &vendor_hip};
   static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
   static bool is_tried;
   pthread_mutex_lock(&lock);
@@ -70,7 +70,7 @@ static void start_once(const gpu_settings *settings) {
     found.problem[0] = 0; /* that the other vendor is absent */
     /* The libraries load while the context is being made. */
     if (settings->kernels != KERNELS_BUILTIN &&
-        !pthread_create(&loader, NULL, load_libraries, NULL))
+        !pthread_create(&loader, nullptr, load_libraries, nullptr))
       pthread_detach(loader);
   }
   is_tried = true;
@@ -122,7 +122,7 @@ bool discovery_choose_engines(device *d, const gpu_settings *settings,
                               char problem[PROTOCOL_TEXT]) {
   const bool wants_blas = settings->kernels != KERNELS_BUILTIN,
              has_kernels = builtin_suits(d->card);
-  const char *missing = wants_blas ? vendor_blas_load(found.vendor, found.runtime) : NULL;
+  const char *missing = wants_blas ? vendor_blas_load(found.vendor, found.runtime) : nullptr;
   d->has_blas = false;
   d->prefers_builtin = has_kernels && settings->kernels != KERNELS_VENDOR;
   if (missing)
@@ -131,7 +131,7 @@ bool discovery_choose_engines(device *d, const gpu_settings *settings,
     discovery_add_problem(problem, "the vendor's BLAS has no kernels for %s",
                           d->card->architecture);
   else if (wants_blas) {
-    d->has_blas = vendor_blas_handle(d, STREAM_COMPUTE) != NULL;
+    d->has_blas = vendor_blas_handle(d, STREAM_COMPUTE) != nullptr;
     if (!d->has_blas && d->prefers_builtin) { /* as when it is newer than the driver */
       discovery_add_problem(problem, "%s did not start: %s failed with code %d",
                             d->vendor->blas.title, d->failed, d->code);

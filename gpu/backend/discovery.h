@@ -17,5 +17,5 @@ device_choice discovery_choose(const gpu_settings *settings, char problem[PROTOC
 /* Sets how a device is to compute under those settings. False if it has no way to. */
 bool discovery_choose_engines(device *d, const gpu_settings *settings, char problem[PROTOCOL_TEXT]);
 
-__attribute__((format(printf, 2, 3))) void discovery_add_problem(char problem[PROTOCOL_TEXT],
-                                                                 const char *format, ...);
+[[gnu::format(printf, 2, 3)]] void discovery_add_problem(char problem[PROTOCOL_TEXT],
+                                                         const char *format, ...);

@@ -21,12 +21,11 @@ static const wanted_symbol symbols[] = {
         {"hipSetDevice", &set_device},
     {"hipGetDevicePropertiesR0600", &get_properties},
     {"hipMemcpy2DAsync", &copy_2d},
-    {0}};
+    {}};
 
 /* The property struct changes between versions, so its gcnArchName is found by how it begins. */
-static int attach(int ordinal, int device, void **context, char architecture[ARCHITECTURE_NAME]) {
-  (void)device;
-  _Alignas(16) char properties[HIP_PROPERTIES_ROOM + 1] = {0};
+static int attach(int ordinal, int, void **context, char architecture[ARCHITECTURE_NAME]) {
+  alignas(16) char properties[HIP_PROPERTIES_ROOM + 1] = {};
   const int code = get_properties(properties, ordinal);
   const char *name =
       memmem(properties + HIP_NAME_AND_UUID, HIP_PROPERTIES_ROOM - HIP_NAME_AND_UUID, "gfx", 3);
@@ -53,7 +52,7 @@ static bool has_kernel_file(void *library, const char *architecture) {
   snprintf(pattern, sizeof pattern, "%s%s/{,%s/}TensileLibrary*%s.*", chosen ? chosen : folder,
            chosen ? "" : "/rocblas/{,*/}library", architecture, architecture);
   glob_t found;
-  const bool exists = !glob(pattern, GLOB_BRACE | GLOB_NOSORT, NULL, &found);
+  const bool exists = !glob(pattern, GLOB_BRACE | GLOB_NOSORT, nullptr, &found);
   globfree(&found);
   return exists;
 }
@@ -68,7 +67,7 @@ static bool configure_blas(void *library, void *handle) {
 
 const vendor vendor_hip = {
     .name = "hip",
-    .files = (const char *const[]){HIP_RUNTIME_FILES, NULL},
+    .files = (const char *const[]){HIP_RUNTIME_FILES, nullptr},
     .calls = &calls,
     .symbols = symbols,
     .attach = attach,
@@ -77,7 +76,7 @@ const vendor vendor_hip = {
     .copy_runs = copy_runs,
     .solver = &solver_hip,
     .blas = {.title = "rocBLAS",
-             .files = (const char *const[]){HIP_BLAS_FILES, NULL},
+             .files = (const char *const[]){HIP_BLAS_FILES, nullptr},
              .names = {"rocblas_%cgemm", "rocblas_%cgemm_strided_batched", "rocblas_%csymm",
                        "rocblas_%chemm", "rocblas_%ctrmm", "rocblas_%ctrsm"},
              .letters = "sdcz",

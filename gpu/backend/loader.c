@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const *client_folders = (const char *const[]){NULL};
+static const char *const *client_folders = (const char *const[]){nullptr};
 
 void loader_search_first(const char *const *folders) { client_folders = folders; }
 
@@ -20,7 +20,7 @@ bool loader_folder(void *library, char folder[PATH_MAX]) {
 
 /* Only absolute folders are searched: nothing is loaded from the working directory. */
 static void *open_in(const char *folder, const char *subfolder, const char *const *files) {
-  void *library = NULL;
+  void *library = nullptr;
   for (const char *const *file = files; folder && *folder == '/' && *file && !library; file++) {
     char path[PATH_MAX + 64];
     snprintf(path, sizeof path, "%s/%s%s", folder, subfolder, *file);
@@ -31,7 +31,8 @@ static void *open_in(const char *folder, const char *subfolder, const char *cons
 
 void *loader_open(const char *const *files, void *neighbour) {
   char folder[PATH_MAX];
-  void *library = neighbour && loader_folder(neighbour, folder) ? open_in(folder, "", files) : NULL;
+  void *library =
+      neighbour && loader_folder(neighbour, folder) ? open_in(folder, "", files) : nullptr;
   for (const char *const *given = client_folders; *given && !library; given++)
     library = open_in(*given, "", files);
   for (const char *const *file = files; *file && !library; file++)
@@ -42,7 +43,7 @@ void *loader_open(const char *const *files, void *neighbour) {
 }
 
 const char *loader_bind_precision(void *library, char letter, const wanted_symbol *symbols) {
-  static _Thread_local char name[64];
+  static thread_local char name[64];
   for (; symbols->name; symbols++) {
     snprintf(name, sizeof name, symbols->name, letter);
     void *address = dlsym(library, name);
@@ -50,7 +51,7 @@ const char *loader_bind_precision(void *library, char letter, const wanted_symbo
       return name;
     memcpy(symbols->slot, (void *)&address, sizeof address);
   }
-  return NULL;
+  return nullptr;
 }
 
 const char *loader_bind(void *library, const wanted_symbol *symbols) {

@@ -16,7 +16,7 @@ static bool bind(void *library) {
     if (loader_bind_precision(
             library, "sdcz" [p], (wanted_symbol[]) {
               {"rocsolver_%cgetrf", &routines[p].getrf}, {"rocsolver_%cpotrf", &routines[p].potrf},
-                  {"rocsolver_%cgeqrf", &routines[p].geqrf}, {0}
+                  {"rocsolver_%cgeqrf", &routines[p].geqrf}, {}
             }))
       return false;
   return true;
@@ -24,7 +24,7 @@ static bool bind(void *library) {
 
 static bool attach(device *d) {
   d->solver = vendor_blas_handle(d, STREAM_COMPUTE);
-  return d->solver != NULL;
+  return d->solver != nullptr;
 }
 
 static int factor(device *d, const factor_call *c) {
@@ -36,7 +36,7 @@ static int factor(device *d, const factor_call *c) {
   return routines[c->precision].geqrf(handle, c->m, c->n, c->a, c->lda, c->tau);
 }
 
-const vendor_solver solver_hip = {.files = (const char *const[]){HIP_SOLVER_FILES, NULL},
+const vendor_solver solver_hip = {.files = (const char *const[]){HIP_SOLVER_FILES, nullptr},
                                   .out_of_memory = HIP_SOLVER_NO_MEMORY,
                                   .bind = bind,
                                   .attach = attach,

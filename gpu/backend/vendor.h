@@ -2,7 +2,6 @@
  * from an SDK's header; tests/abi checks it against the real ones. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -87,13 +86,13 @@ typedef enum {
  * and enum values. */
 typedef struct {
   const char *title;
-  const char *const *files;      /* sonames, newest first, ending in NULL */
+  const char *const *files;      /* sonames, newest first, ending in nullptr */
   const char *names[BLAS_CALLS]; /* with %c for the precision's letter */
   const char *letters;
   const char *create, *set_stream;
   int trans[3], lower, upper, non_unit, unit, left, right, out_of_memory;
   bool solves_by_substitution;
-  /* Whether it is safe to use on that architecture. NULL if it always is. */
+  /* Whether it is safe to use on that architecture. nullptr if it always is. */
   bool (*suits)(void *library, const char *architecture);
   /* Makes a new handle accurate and repeatable. */
   bool (*configure)(void *library, void *handle);
@@ -110,7 +109,7 @@ typedef struct {
   /* Whether its libraries must be loaded before it starts. HIP aborts if one that comes later has
    * no code for some visible device. */
   bool loads_first;
-  /* Whether a context of ours would lock other processes out of the device. May be NULL. */
+  /* Whether a context of ours would lock other processes out of the device. May be nullptr. */
   bool (*is_exclusive)(int device);
   /* Gives what `select` needs, and the build of the kernels that the device takes. */
   int (*attach)(int ordinal, int device, void **context, char architecture[ARCHITECTURE_NAME]);

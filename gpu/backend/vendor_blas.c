@@ -15,17 +15,17 @@ static int (*create)(void **), (*set_stream)(void *, void *);
 
 static const char *load(const vendor_blas *blas, void *runtime) {
   library = loader_open(blas->files, runtime);
-  const char *missing = library ? NULL : blas->files[0];
+  const char *missing = library ? nullptr : blas->files[0];
   for (blas_call call = 0; call < BLAS_CALLS; call++)
     for (precision p = call == BLAS_HEMM ? PRECISION_C : PRECISION_S; p < PRECISIONS && !missing;
          p++)
       missing =
           loader_bind_precision(library, blas->letters[p],
-                                (wanted_symbol[]){{blas->names[call], &routines[call][p]}, {0}});
+                                (wanted_symbol[]){{blas->names[call], &routines[call][p]}, {}});
   return missing ? missing
                  : loader_bind(library, (wanted_symbol[]){{blas->create, &create},
                                                           {blas->set_stream, &set_stream},
-                                                          {0}});
+                                                          {}});
 }
 
 const char *vendor_blas_load(const vendor *v, void *runtime) {
@@ -33,12 +33,12 @@ const char *vendor_blas_load(const vendor *v, void *runtime) {
   static char missing[64];
   static bool is_tried;
   pthread_mutex_lock(&lock);
-  const char *name = is_tried ? NULL : load(&v->blas, runtime);
+  const char *name = is_tried ? nullptr : load(&v->blas, runtime);
   if (name)
     snprintf(missing, sizeof missing, "%s", name);
   is_tried = true;
   pthread_mutex_unlock(&lock);
-  return *missing ? missing : NULL;
+  return *missing ? missing : nullptr;
 }
 
 static bool check(device *d, int code, const char *what) {
@@ -58,13 +58,13 @@ void *vendor_blas_handle(device *d, stream_role role) {
     return s->blas;
   void *made = s->blas, *queue = device_stream(d, role);
   if (!queue)
-    return NULL;
+    return nullptr;
   if (!made && check(d, create(&made), "the BLAS handle"))
     s->blas = made;
   s->blas_is_ready =
       s->blas && check(d, set_stream(s->blas, queue), "the BLAS stream") &&
       check(d, d->vendor->blas.configure(library, s->blas) ? 0 : -1, "the BLAS math mode");
-  return s->blas_is_ready ? s->blas : NULL;
+  return s->blas_is_ready ? s->blas : nullptr;
 }
 
 static int run_gemm(const device *d, void *handle, const blas_op *o, const scalar *alpha,
@@ -105,8 +105,8 @@ void vendor_blas_run(device *d, stream_role role, const blas_op *o) {
   if (!handle)
     return;
   /* The libraries read complex scalars as aligned pairs. */
-  _Alignas(16) const scalar alpha = scalar_of(o->precision, o->alpha);
-  _Alignas(16) const scalar beta = scalar_of(o->precision, o->beta);
+  alignas(16) const scalar alpha = scalar_of(o->precision, o->alpha);
+  alignas(16) const scalar beta = scalar_of(o->precision, o->beta);
   if (!op_shaped_factor(o)) {
     check(d, run_gemm(d, handle, o, &alpha, &beta), "gemm");
     return;

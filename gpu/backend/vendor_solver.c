@@ -14,7 +14,7 @@ bool solver_load(const vendor *v) {
   static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
   static bool is_tried, is_loaded;
   pthread_mutex_lock(&lock);
-  void *library = is_tried ? NULL : loader_open(v->solver->files, vendor_blas_library());
+  void *library = is_tried ? nullptr : loader_open(v->solver->files, vendor_blas_library());
   const bool result = is_loaded |= library && v->solver->bind(library);
   is_tried = true;
   pthread_mutex_unlock(&lock);
@@ -24,7 +24,7 @@ bool solver_load(const vendor *v) {
 static bool prepare(device *d) {
   const vendor_solver *v = d->vendor->solver;
   if (!d->has_blas || !solver_load(d->vendor))
-    return device_fail(d, GPU_NO_SOLVER, 0, d->has_blas ? v->files[0] : NULL);
+    return device_fail(d, GPU_NO_SOLVER, 0, d->has_blas ? v->files[0] : nullptr);
   d->solver_is_ready = d->solver_is_ready || (device_stream(d, STREAM_COMPUTE) && v->attach(d));
   return d->solver_is_ready;
 }
@@ -84,8 +84,8 @@ void solver_run(device *d, const factor_command *f) {
     call.a = view_matrix(&f->a, member);
     call.tau = f->routine == FACTOR_GEQRF || f->routine == FACTOR_GEEV
                    ? view_matrix(&f->tau, member)
-                   : NULL;
-    call.vr = call.ldvr ? view_matrix(&f->vectors, member) : NULL;
+                   : nullptr;
+    call.vr = call.ldvr ? view_matrix(&f->vectors, member) : nullptr;
     call.info = (int *)view_matrix(&integers, member);
     call.ipiv = call.info + 1;
     solver_check(d, d->vendor->solver->factor(d, &call), names[f->routine]);
@@ -98,5 +98,5 @@ void solver_run(device *d, const factor_command *f) {
                                        .mode = MAP_COPY,
                                        .batch = f->batch,
                                        .alpha = 1,
-                                       .operands = {integers, {0}, f->integers}});
+                                       .operands = {integers, {}, f->integers}});
 }

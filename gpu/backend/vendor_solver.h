@@ -20,11 +20,11 @@ struct vendor_solver {
   const char *const *files;
   int out_of_memory;
   bool (*bind)(void *library);
-  /* NULL if it has no geev in any version. */
+  /* nullptr if it has no geev in any version. */
   bool (*has_geev)(void);
   /* Sets the device's `solver`, for its first compute stream. */
   bool (*attach)(device *d);
-  /* Sets `work_length`. NULL if the routines take no workspace. */
+  /* Sets `work_length`. nullptr if the routines take no workspace. */
   int (*query)(void *handle, factor_call *call);
   int (*factor)(device *d, const factor_call *call);
 };

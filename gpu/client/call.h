@@ -11,9 +11,9 @@ typedef struct {
   double seconds;      /* of the device's time that it is expected to take, or 0 */
   bool may_decline;    /* whether it should rather be refused with GPU_BUSY than wait behind... */
   double most_backlog; /* ...more than so many seconds of other calls */
-  const view *matrices[CALL_MATRICES]; /* inputs that may be on the device already, or NULL */
-  const view *starts_keeping;          /* the one of those that is to stay from now on, or NULL */
-  bool needs_resident;                 /* whether to be refused rather than upload the first */
+  const view *matrices[CALL_MATRICES]; /* inputs that may be on the device already, or nullptr */
+  const view *starts_keeping; /* the one of those that is to stay from now on, or nullptr */
+  bool needs_resident;        /* whether to be refused rather than upload the first */
   /* The outcome: */
   gpu_status status;
   double backlog; /* that it found */

@@ -24,8 +24,8 @@ enum {
   STOPPED_PATIENCE = 1000000000,
 };
 /* A driver without persistence mode can take many seconds to start a machine's GPUs. */
-static const int64_t start_patience = 40000000000;
-static const int64_t kept_scratch = MIB(2);
+static constexpr int64_t start_patience = 40000000000;
+static constexpr int64_t kept_scratch = MIB(2);
 
 bool channel_require(channel *c, bool holds, gpu_status otherwise) {
   if (channel_is_ok(c) && !holds)
@@ -53,7 +53,7 @@ static void drop_socket(channel *c) {
 
 static void unmap(mapping *m) {
   const mapping old = *m;
-  m->base = NULL;
+  m->base = nullptr;
   atomic_signal_fence(memory_order_seq_cst);
   if (old.base)
     munmap(old.base, (size_t)old.bytes);
@@ -71,7 +71,7 @@ static void *map_shared(int file, int64_t bytes, void *at, bool is_inherited) {
     close(file);
   if (memory != MAP_FAILED && !is_inherited)
     madvise(memory, (size_t)bytes, MADV_DONTFORK);
-  return memory == MAP_FAILED ? NULL : memory;
+  return memory == MAP_FAILED ? nullptr : memory;
 }
 
 static void end_scratch(channel *c) {
@@ -83,7 +83,7 @@ static void end_scratch(channel *c) {
 
 void channel_close(channel *c) {
   mapping mail = {(char *)c->mailbox, sizeof(mailbox)};
-  c->mailbox = NULL;
+  c->mailbox = nullptr;
   drop_socket(c);
   unmap(&mail);
   unmap(&c->staging);
@@ -91,8 +91,8 @@ void channel_close(channel *c) {
 }
 
 void channel_forget(channel *c) {
-  c->mailbox = NULL;
-  c->staging = (mapping){0};
+  c->mailbox = nullptr;
+  c->staging = (mapping){};
   channel_close(c);
 }
 
@@ -130,7 +130,7 @@ static void lose_server(channel *c) {
 }
 
 static bool greet(channel *c, const hello *h, welcome *w, int files[MESSAGE_MOST_FILES]) {
-  const connection made = servers_connect(&h->settings, NULL);
+  const connection made = servers_connect(&h->settings, nullptr);
   struct stat file;
   *w = (welcome){.status = made.failure};
   stpcpy(w->problem, made.problem);
@@ -141,7 +141,7 @@ static bool greet(channel *c, const hello *h, welcome *w, int files[MESSAGE_MOST
   c->inode = file.st_ino;
   c->patience = start_patience;
   c->progress.napped = 0;
-  message_send(c->socket, h, sizeof *h, NULL, 0);
+  message_send(c->socket, h, sizeof *h, nullptr, 0);
   ssize_t length = -1;
   while (length < 0)
     length = nap(c, NAP, w, sizeof *w, files);
@@ -167,7 +167,7 @@ void channel_open(channel *c, const gpu_settings *settings, int index, welcome *
   if (!greet(c, &h, w, files)) /* it may have been exiting as we connected */
     greet(c, &h, w, files);
   w->description[PROTOCOL_TEXT - 1] = w->problem[PROTOCOL_TEXT - 1] = 0;
-  c->mailbox = map_shared(files[0], sizeof(mailbox), NULL, false);
+  c->mailbox = map_shared(files[0], sizeof(mailbox), nullptr, false);
   board *mapped = map_shared(files[1], sizeof(board), *queue, true);
   *queue = mapped ? mapped : *queue;
   if (w->status == GPU_OK && !(c->mailbox && mapped))
@@ -186,7 +186,7 @@ void channel_open(channel *c, const gpu_settings *settings, int index, welcome *
 /* False if the server has gone. One that closes a channel leaves it marked as asleep. */
 static bool wake_server(channel *c) {
   return !c->mailbox->server_sleeps || !atomic_exchange(&c->mailbox->server_sleeps, false) ||
-         (c->inode && (message_send(c->socket, "", 1, NULL, 0) || errno == EAGAIN));
+         (c->inode && (message_send(c->socket, "", 1, nullptr, 0) || errno == EAGAIN));
 }
 
 /* The server is woken now, so that it is running by the time that the first tile is packed. */
@@ -250,7 +250,7 @@ static void wait_turn(channel *c, uint64_t wake_at, int64_t longest_nap) {
   m->wake_at = wake_at;
   m->client_sleeps = true;
   if (events_completed(m) == events && m->consumed < wake_at && m->status == c->status &&
-      !nap(c, longest_nap, &(char){0}, 1, NULL))
+      !nap(c, longest_nap, &(char){}, 1, nullptr))
     lose_server(c);
   m->client_sleeps = false;
 }
@@ -369,7 +369,7 @@ bool channel_pin(channel *c, int64_t bytes) {
       lose_server(c);
   }
   c->mailbox->client_sleeps = false;
-  char *base = map_shared(files[0], size, NULL, false);
+  char *base = map_shared(files[0], size, nullptr, false);
   c->staging = (mapping){base, base ? size : 0};
   return channel_require(c, c->staging.bytes >= bytes, GPU_NO_MEMORY);
 }
@@ -399,7 +399,7 @@ char *channel_allocate(channel *c, int64_t bytes) {
     buffer++;
   if (buffer == CHANNEL_BUFFERS || bytes >> BUFFER_OFFSET_BITS ||
       !ask_about_buffer(c, COMMAND_ALLOCATE, buffer, bytes))
-    return NULL;
+    return nullptr;
   c->buffer_count = (int)max64(c->buffer_count, buffer + 1);
   c->buffers[buffer] = bytes;
   return buffer_address(buffer);
@@ -407,7 +407,7 @@ char *channel_allocate(channel *c, int64_t bytes) {
 
 void channel_free(channel *c, int buffer) {
   const uint64_t before = c->posted;
-  c->owners[buffer] = NULL;
+  c->owners[buffer] = nullptr;
   if (c->buffers[buffer])
     ask_about_buffer(c, COMMAND_FREE, buffer, 0);
   if (c->posted != before)
@@ -427,7 +427,7 @@ void *channel_scratch(channel *c, int64_t bytes) {
     m->base = limits_map(m->bytes);
   }
   if (!channel_require(c, is_free && m->base, GPU_NO_MEMORY))
-    return NULL;
+    return nullptr;
   c->scratch_used += is_small ? bytes : 0;
   return is_small ? m->base + c->scratch_used - bytes : m->base;
 }

@@ -20,7 +20,7 @@ typedef struct {
   _Atomic ino_t inode; /* of the socket, or 0: the program may close a descriptor and reuse it */
   int socket;
   pid_t server;
-  mailbox *mailbox; /* NULL unless the channel is open */
+  mailbox *mailbox; /* nullptr unless the channel is open */
   mapping staging;
   int64_t buffers[CHANNEL_BUFFERS];             /* their sizes */
   struct known_matrix *owners[CHANNEL_BUFFERS]; /* of those that hold a matrix between calls */
@@ -90,9 +90,9 @@ bool channel_pin(channel *c, int64_t bytes);
 /* The device memory that the channel holds, and may hold. */
 int64_t channel_held(const channel *c);
 int64_t channel_budget(channel *c);
-/* A new buffer's address, or NULL. A lack of memory is no failure of the channel. */
+/* A new buffer's address, or nullptr. A lack of memory is no failure of the channel. */
 char *channel_allocate(channel *c, int64_t bytes);
 void channel_free(channel *c, int buffer);
 
-/* Host memory that lasts until the call ends, however it ends; or NULL, after GPU_NO_MEMORY. */
+/* Host memory that lasts until the call ends, however it ends; or nullptr, after GPU_NO_MEMORY. */
 void *channel_scratch(channel *c, int64_t bytes);

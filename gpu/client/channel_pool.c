@@ -18,7 +18,8 @@ enum { CROWDED_FOR = 500000000 }; /* nanoseconds */
 
 /* A server is taken to have hung when it shows no progress for this long, and as long again as the
  * call would take at the rate of a slow CPU. */
-static const double least_patience = 20, slowest_rate = 2e10;
+static constexpr double least_patience = 20;
+static constexpr double slowest_rate = 2e10;
 
 typedef struct {
   board *_Atomic board;
@@ -107,8 +108,7 @@ static void announce_return(void) {
 }
 
 /* Gives up whatever this thread still holds. A channel is then in some unknown state. */
-static void abandon(void *unused) {
-  (void)unused;
+static void abandon(void *) {
   for (channel *c = pool.channels; c < pool.channels + CHANNELS; c++)
     if (lock_is_mine(&c->lock)) {
       channel_close(c);
@@ -289,7 +289,7 @@ static void in_child(void) {
     if (c->lock.holder)
       c->lock.holder = 0;
   }
-  pool.starting = pool.texts = (lock){0};
+  pool.starting = pool.texts = (lock){};
   pool.waiters = 0;
 }
 
@@ -297,5 +297,5 @@ void gpu_configure(const gpu_settings *settings) {
   pool.settings = *settings;
   pool.channels[0].keeps_matrices = true;
   servers_configure();
-  pthread_atfork(NULL, NULL, in_child);
+  pthread_atfork(nullptr, nullptr, in_child);
 }

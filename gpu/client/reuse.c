@@ -16,10 +16,11 @@ enum { FINGERPRINT_SAMPLES = 16, SAMPLES = 1024, SAMPLES_A_USE = 16 };
 /* A matrix has repaid its watch once it has been used so many times as often as a new one has to
  * come back. Each time that it has not, it must come back BACK_OFF times as often. */
 enum { REPAID_AFTER = 4, BACK_OFF = 8 };
-static const double least_bytes = 256 << 10;
+static constexpr double least_bytes = 256 << 10;
 /* After so many returns and bytes it is worth a millisecond to find out whether a matrix could be
  * watched at all, so that no server is started in vain. */
-static const double inspected_returns = 4, inspected_bytes = 256e6;
+static constexpr double inspected_returns = 4;
+static constexpr double inspected_bytes = 256e6;
 
 struct known_matrix {
   view matrix; /* as it is stored. It does not change while the matrix is kept */
@@ -111,7 +112,7 @@ typedef struct {
 } search;
 
 static search search_for(const view *v, bool may_start) {
-  search s = {*v, may_start, NULL, {0}};
+  search s = {*v, may_start, nullptr, {}};
   s.matrix.trans = TRANS_N;
   s.matrix.stride = 0;
   return s;
@@ -130,7 +131,7 @@ static void look_up(search *s) {
 static known_matrix *vacancy(void) {
   if (table.known_count < MOST_KNOWN)
     return &table.known[table.known_count++];
-  known_matrix *oldest = NULL;
+  known_matrix *oldest = nullptr;
   for (known_matrix *k = table.known; k < table.known + MOST_KNOWN; k++)
     if (!k->is_kept && (!oldest || k->last_seen < oldest->last_seen))
       oldest = k;
@@ -164,7 +165,7 @@ static void sight(void *argument) {
   k->fingerprint = fingerprint;
   if (!k->returns) {
     k->first_seen = k->last_seen;
-    k->obstacle = NULL;
+    k->obstacle = nullptr;
   }
   const bool is_promised = promise_for(&k->matrix) != 0;
   const double bytes = view_bytes(&k->matrix, 1);
@@ -174,15 +175,12 @@ static void sight(void *argument) {
   s->sighting.returns = k->obstacle && !is_promised ? 0 : (double)k->returns / k->patience;
 }
 
-static void unlock(void *unused) {
-  (void)unused;
-  lock_release(&table.lock);
-}
+static void unlock(void *) { lock_release(&table.lock); }
 
 sighting reuse_sight(const view *v) {
   if (v->list || view_bytes(v, 1) < least_bytes || max64(v->rows, v->cols) > 1 << 30 ||
       table.is_distrusted)
-    return (sighting){0};
+    return (sighting){};
   search s = search_for(v, false);
   guard_run(sight, unlock, &s);
   return s.sighting;
@@ -199,7 +197,7 @@ bool reuse_is_outdated(const known_matrix *k, const known_matrix *newcomer) {
 static bool is_watched(const known_matrix *k) { return k->is_kept && k->record && !k->promise; }
 
 static void free_record(known_matrix *k) {
-  uint64_t *record = __atomic_exchange_n(&k->record, NULL, __ATOMIC_SEQ_CST);
+  uint64_t *record = __atomic_exchange_n(&k->record, nullptr, __ATOMIC_SEQ_CST);
   if (record)
     munmap(record, record_bytes());
 }
@@ -241,8 +239,8 @@ static void edges_of(const known_matrix *k, address_range edges[2], char *copies
 static void start(void *argument) {
   known_matrix *k = argument;
   const address_range pages = pages_within(range_of(&k->matrix));
-  const char *problem = k->promise ? NULL : watch_arm(pages, forget_overlapping);
-  k->record = problem ? NULL : limits_map((int64_t)record_bytes());
+  const char *problem = k->promise ? nullptr : watch_arm(pages, forget_overlapping);
+  k->record = problem ? nullptr : limits_map((int64_t)record_bytes());
   if (!k->record) {
     table.problem = problem ? problem : "there is no memory";
     reuse_drop(k);
@@ -278,7 +276,7 @@ known_matrix *reuse_find(const view *v, bool may_start) {
     shelter_run(start, s.found);
   if (s.found && s.found->is_kept && !s.found->record) /* its start was abandoned */
     reuse_drop(s.found);
-  return s.found && s.found->is_kept ? s.found : NULL;
+  return s.found && s.found->is_kept ? s.found : nullptr;
 }
 
 static bool has_same_edges(const known_matrix *k, address_range used) {
@@ -387,4 +385,4 @@ static void in_child(void) {
   watch_close();
 }
 
-__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, in_child); }
+[[gnu::constructor]] static void watch_forks(void) { pthread_atfork(nullptr, nullptr, in_child); }

@@ -28,8 +28,8 @@ const char *reuse_problem(void);
 enum { MOST_KEPT = 448 };
 typedef struct known_matrix known_matrix;
 
-/* The kept matrix that a view is part of, or NULL. With `may_start`, one that was only sighted is
- * watched from now on. */
+/* The kept matrix that a view is part of, or nullptr. With `may_start`, one that was only sighted
+ * is watched from now on. */
 known_matrix *reuse_find(const view *v, bool may_start);
 const view *reuse_view(const known_matrix *k);
 

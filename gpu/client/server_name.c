@@ -52,7 +52,7 @@ static void add_matches(server_name *name, const char *root, int root_length, co
   if (!root || *root != '/')
     return;
   snprintf(path, sizeof path, "%.*s/%s", root_length, root, pattern);
-  if (!glob(path, GLOB_BRACE | GLOB_ONLYDIR, NULL, &found))
+  if (!glob(path, GLOB_BRACE | GLOB_ONLYDIR, nullptr, &found))
     for (size_t i = 0; i < found.gl_pathc; i++)
       add_folder(name, found.gl_pathv[i]);
   globfree(&found);
@@ -92,7 +92,7 @@ static bool steers_a_gpu(const char *entry) {
   for (int i = 0; i < COUNT_OF(prefixes); i++)
     if (!strncmp(entry, prefixes[i], strlen(prefixes[i])))
       return true;
-  return memmem(entry, strcspn(entry, "="), "GPU", 3) != NULL;
+  return memmem(entry, strcspn(entry, "="), "GPU", 3) != nullptr;
 }
 
 static uint64_t hash_surroundings(uint64_t hash) {
@@ -100,17 +100,17 @@ static uint64_t hash_surroundings(uint64_t hash) {
                                            "/proc/self/ns/cgroup"};
   static const int resources[] = {RLIMIT_AS, RLIMIT_DATA, RLIMIT_FSIZE, RLIMIT_CPU};
   for (int i = 0; i < COUNT_OF(namespaces); i++) {
-    struct stat file = {0};
+    struct stat file = {};
     stat(namespaces[i], &file);
     hash = hash_word(hash, file.st_ino);
   }
   for (int i = 0; i < COUNT_OF(resources); i++) {
-    struct rlimit limit = {0};
+    struct rlimit limit = {};
     getrlimit(resources[i], &limit);
     hash = hash_word(hash, limit.rlim_max);
   }
   uint64_t variables = 0; /* in any order */
-  for (char **entry = getauxval(AT_SECURE) ? NULL : environ; entry && *entry; entry++)
+  for (char **entry = getauxval(AT_SECURE) ? nullptr : environ; entry && *entry; entry++)
     variables += steers_a_gpu(*entry) ? hash_word(0, hash_text(HASH_START, *entry)) : 0;
   return hash_word(hash_word(hash_word(hash, variables), limits_group_hash()), getegid());
 }

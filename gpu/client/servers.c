@@ -17,7 +17,7 @@
 #include <unistd.h>
 
 enum { CHILD_STACK = 64 << 10, CONNECT_TRIES = 8 };
-static const int64_t reply_timeout = 2000000000;
+static constexpr int64_t reply_timeout = 2000000000;
 
 /* clone, under the name that sanitizers do not take for a fork. */
 /* NOLINTNEXTLINE(*-reserved-identifier) */
@@ -38,7 +38,7 @@ typedef struct {
   const char *loader, *arguments[MOST_FOLDERS + 3];
   char **environment;
   int error;
-  _Alignas(16) char stacks[2][CHILD_STACK];
+  alignas(16) char stacks[2][CHILD_STACK];
 } launch;
 
 static bool is_passed_on(const char *entry) {
@@ -68,7 +68,7 @@ static bool prepare_launch(launch *l) {
   l->arguments[0] = "offblas serve";
   l->arguments[1] = library;
   for (int i = 0; i <= l->name.folder_count; i++)
-    l->arguments[2 + i] = i < l->name.folder_count ? l->name.folders[i] : NULL;
+    l->arguments[2 + i] = i < l->name.folder_count ? l->name.folders[i] : nullptr;
   return true;
 }
 
@@ -121,7 +121,7 @@ static int start_server(launch *l) {
   if (child < 0)
     l->error = errno;
   else if (child)
-    waitpid(child, NULL, __WCLONE);
+    waitpid(child, nullptr, __WCLONE);
   free((void *)l->environment);
   return l->error;
 }
@@ -183,7 +183,7 @@ connection servers_connect(const gpu_settings *settings, const char *program) {
 
 static void send_hello(int socket, hello_kind kind, const gpu_settings *settings) {
   const hello h = {kind, 0, message_build(), *settings};
-  message_send(socket, &h, sizeof h, NULL, 0);
+  message_send(socket, &h, sizeof h, nullptr, 0);
 }
 
 void servers_warm(const gpu_settings *settings, const char *program) {
@@ -197,7 +197,7 @@ void servers_warm(const gpu_settings *settings, const char *program) {
 /* The hello waits in the socket's queue until the server is running. */
 static void become(void *settings) {
   launch l;
-  server_name_find(&l.name, library, NULL, ((const gpu_settings *)settings)->backend);
+  server_name_find(&l.name, library, nullptr, ((const gpu_settings *)settings)->backend);
   if (prepare_launch(&l) && listen_at(&l)) {
     send_hello(connect_to(&l.name.address, l.name.length), HELLO_WARM, settings);
     execute(&l);
@@ -222,7 +222,7 @@ static int greet_all(hello_kind kind, void then(int socket, pid_t server, FILE *
     const int socket = connect_to(&address, server_name_address(&address, name + 2));
     const pid_t server = socket < 0 ? -1 : message_trusted_peer(socket);
     if (server >= 0) {
-      send_hello(socket, kind, &(gpu_settings){0});
+      send_hello(socket, kind, &(gpu_settings){});
       then(socket, server, out);
       count++;
     }
@@ -237,18 +237,17 @@ static int greet_all(hello_kind kind, void then(int socket, pid_t server, FILE *
 static void print_reply(int socket, pid_t server, FILE *out) {
   char text[STATUS_TEXT];
   const ssize_t length =
-      message_wait(socket, reply_timeout) ? message_receive(socket, text, sizeof text, NULL) : 0;
+      message_wait(socket, reply_timeout) ? message_receive(socket, text, sizeof text, nullptr) : 0;
   if (length > 0)
     fprintf(out, "%.*s%s", (int)length, text, text[length - 1] == '\n' ? "" : "\n");
   else
     fprintf(out, "Server: process %d, which does not answer\n", server);
 }
 
-static void await_exit(int socket, pid_t server, FILE *unused) {
-  (void)unused;
+static void await_exit(int socket, pid_t server, FILE *) {
   if (!message_wait(socket, reply_timeout) && server > 0 && !kill(server, SIGKILL))
     message_wait(socket, reply_timeout);
 }
 
 int servers_describe(FILE *out) { return greet_all(HELLO_STATUS, print_reply, out); }
-int servers_stop(void) { return greet_all(HELLO_STOP, await_exit, NULL); }
+int servers_stop(void) { return greet_all(HELLO_STOP, await_exit, nullptr); }

@@ -21,7 +21,7 @@ typedef struct {
 void servers_configure(void);
 
 /* Connects to the server for this process, starting it if there is none. `program` is the path of
- * the executable in whose Python environment to look for libraries, or NULL for our own. */
+ * the executable in whose Python environment to look for libraries, or nullptr for our own. */
 connection servers_connect(const gpu_settings *settings, const char *program);
 
 /* Starts that server and its GPU, and does not wait for either. */

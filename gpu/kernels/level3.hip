@@ -21,7 +21,7 @@ typedef struct {
 
 INLINE route route_for(const kernel_matrix *x, int extent) {
   const route down = {THREAD % extent, THREAD / extent, 0, THREADS / extent};
-  const route across = {THREAD / DEPTH, THREAD % DEPTH, THREADS / DEPTH, 0};
+  const route across = {THREAD / DEPTH, THREAD % DEPTH, (int)THREADS / DEPTH, 0};
   return x->row_step == 1 ? down : across;
 }
 

@@ -56,7 +56,8 @@ typedef double real;
 typedef stored real;
 #endif
 
-enum { PARTS = PRECISION / 2 + 1, IM = PARTS - 1 };
+static constexpr int PARTS = PRECISION / 2 + 1;
+static constexpr int IM = PARTS - 1;
 
 typedef struct __attribute__((aligned(PARTS * sizeof(stored)))) {
   stored part[PARTS];

@@ -33,7 +33,7 @@ static void solve(lapack_job *j, const lapack_op *op, view l, view b) {
 }
 
 static void factor_and_solve(lapack_job *j, const lapack_op *op) {
-  view a = shaped_input(j, &op->in.a), b = {0};
+  view a = shaped_input(j, &op->in.a), b = {};
   const view l = cholesky(j, a, &op->in.b, &b);
   a.shape = SHAPE_TRIANGULAR;
   job_output(j, &op->out.a, a);

@@ -49,7 +49,7 @@ static spectrum_range wanted_part(lapack_job *j, view w) {
   spectrum_range range = j->op->range;
   if (range.kind == RANGE_INDICES)
     return range;
-  const double *values = range.kind == RANGE_VALUES ? read_doubles(j, w) : NULL;
+  const double *values = range.kind == RANGE_VALUES ? read_doubles(j, w) : nullptr;
   range.first = 0;
   range.count = range.kind == RANGE_ALL ? w.rows : 0;
   for (int64_t i = 0; values && i < w.rows; i++) {
@@ -65,11 +65,11 @@ static spectrum_range wanted_part(lapack_job *j, view w) {
 static view eigen(lapack_job *j, const lapack_op *op, view a) {
   const bool wants_vectors = !view_is_empty(&op->out.u);
   reflectors q;
-  view y, z = {0};
+  view y, z = {};
   const view scale = normalise(j, a), reduced = clone(j, a);
   const two_diagonals t = tridiagonalise(j, reduced, &q);
   job_free(j, reduced);
-  const view w = tridiagonal_eigen(j, t, wants_vectors ? &y : NULL), restored = clone(j, w);
+  const view w = tridiagonal_eigen(j, t, wants_vectors ? &y : nullptr), restored = clone(j, w);
   const measure size = require_spectrum(j, a, w);
   map(j, MAP_RESTORE, restored, 1, w, scale, 0);
   require_finite(j, restored);
@@ -104,7 +104,7 @@ static void syev(lapack_job *j, const lapack_op *op) {
 /* With B = L L^H, the pencil becomes C = L^-1 A L^-H for itype 1, and otherwise L^H A L. An
  * eigenvector y of C gives x = L^-H y, or L y for itype 3. */
 static void sygv(lapack_job *j, const lapack_op *op) {
-  view b = shaped_input(j, &op->in.b), c = {0};
+  view b = shaped_input(j, &op->in.b), c = {};
   const view l = cholesky(j, b, &op->in.a, &c), full_l = op->itype == 1 ? l : clone(j, l);
   require_moderate(j, c);
   b.shape = SHAPE_TRIANGULAR;

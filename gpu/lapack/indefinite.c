@@ -133,7 +133,7 @@ static ldl_factors unpack_factors(lapack_job *j, view stored, const double *ipiv
                               .blocks = (int32_t)ceil_div(n, KERNEL_THREADS), .lanes = 1,
                               .operands = {f.l, columns(plan, SWAP, 2)}});
   f.l = unit_lower(f.l);
-  f.order = row_order(j, job_is_ok(j) ? swaps : (view){0}, n, GPU_UNSUITED);
+  f.order = row_order(j, job_is_ok(j) ? swaps : (view){}, n, GPU_UNSUITED);
   if (j->op->in.a.upper) { /* row i of the reversed matrix is row n - 1 - i */
     const view last = job_matrix_of(j, TYPE_INT32, n, 1);
     set(j, last, (double)n - 1, (double)n - 1);

@@ -28,14 +28,14 @@ static view acquire(lapack_job *j, const view *host, operand_access access, int6
 }
 
 static view packed_batch(element_type type, int64_t rows, int64_t cols) {
-  view v = view_of(NULL, rows, cols, rows, type);
+  view v = view_of(nullptr, rows, cols, rows, type);
   v.stride = rows * cols;
   return v;
 }
 
 view job_matrix_of(lapack_job *j, element_type type, int64_t rows, int64_t cols) {
   const view like = packed_batch(type, rows, cols);
-  return view_is_empty(&like) ? like : acquire(j, &like, ACCESS_WRITE, &(int64_t){0});
+  return view_is_empty(&like) ? like : acquire(j, &like, ACCESS_WRITE, &(int64_t){});
 }
 
 view job_matrix(lapack_job *j, int64_t rows, int64_t cols) {
@@ -104,7 +104,7 @@ static view own_copy(lapack_job *j, const view *host) {
   view source = resident_view(j->memory, host);
   if (!source.data || (j->batch > 1 && !view_is_shared(host)))
     return upload(j, host, ACCESS_READ);
-  const view made = acquire(j, host, ACCESS_WRITE, &(int64_t){0});
+  const view made = acquire(j, host, ACCESS_WRITE, &(int64_t){});
   view stored = made;
   stored.trans = source.trans = TRANS_N;
   copy(j, stored, source);
@@ -114,7 +114,7 @@ static view own_copy(lapack_job *j, const view *host) {
 /* The backup's memory is taken first, so that a machine with no room for it is spared the upload. A
  * Hermitian diagonal's imaginary part is kept as it is. */
 view job_input(lapack_job *j, const view *host) {
-  backup *b = is_overwritten(j->op, host) ? &j->backups[j->backup_count] : NULL;
+  backup *b = is_overwritten(j->op, host) ? &j->backups[j->backup_count] : nullptr;
   if (b) {
     view stored = *host;
     stored.shape = host->shape == SHAPE_FULL ? SHAPE_FULL : SHAPE_TRIANGULAR;
@@ -141,7 +141,7 @@ static operand as_stored(lapack_job *j, const view *host, view result) {
        (result.shape != host->shape || result.upper != host->upper)) ||
       (result.cols > 1 && result.ld != o.layout.ld) ||
       (j->batch > 1 && result.stride != o.layout.stride)) {
-    view stored = acquire(j, host, ACCESS_WRITE, &(int64_t){0});
+    view stored = acquire(j, host, ACCESS_WRITE, &(int64_t){});
     stored.shape = SHAPE_FULL;
     copy(j, stored, result);
     o.address = stored.data;
@@ -158,7 +158,7 @@ void job_output(lapack_job *j, const view *host, view result) {
     return;
   operand *o = &j->outputs[j->output_count++];
   *o = as_stored(j, host, result);
-  o->layout.range = host->type == j->type ? &j->memory->range : NULL;
+  o->layout.range = host->type == j->type ? &j->memory->range : nullptr;
 }
 
 static void download(lapack_job *j, operand *operands, int count, int64_t computed) {
@@ -177,7 +177,7 @@ view job_read(lapack_job *j, view v, element_type type) {
   download(j, &o, 1, channel_record(j->channel, STREAM_COMPUTE));
   if (o.address != v.data)
     job_free(j, (view){.data = o.address});
-  host.data = job_is_ok(j) ? host.data : NULL;
+  host.data = job_is_ok(j) ? host.data : nullptr;
   return host;
 }
 
@@ -194,7 +194,7 @@ void job_require(lapack_job *j, condition c) {
 }
 
 static void judge(lapack_job *j) {
-  const view measures = j->condition_count ? job_read(j, j->measures, TYPE_D) : (view){0};
+  const view measures = j->condition_count ? job_read(j, j->measures, TYPE_D) : (view){};
   for (const condition *c = j->conditions; measures.data && c < j->conditions + j->condition_count;
        c++)
     for (int64_t member = 0; member < j->batch; member++) {
@@ -247,7 +247,7 @@ const number_range *job_run(channel *c, const lapack_op *op, gpu_call *call) {
   lapack_job *j = channel_scratch(c, sizeof *j);
   device_memory *m = memory_begin(c, op->precision);
   if (!j || !m)
-    return NULL;
+    return nullptr;
   resident_admit(m, call);
   memset(j, 0, sizeof *j);
   j->op = op;
@@ -257,7 +257,7 @@ const number_range *job_run(channel *c, const lapack_op *op, gpu_call *call) {
   j->batch = op->batch;
   const double bytes = expected_bytes(op);
   if (!channel_require(c, memory_reserve(m, (int64_t)bytes), GPU_NO_MEMORY))
-    return NULL;
+    return nullptr;
   staging_begin(&m->staging, c, lapack_bytes(&op->in, op->batch), lapack_bytes(&op->out, op->batch),
                 0);
   j->measure_count = MEASURE_CONSTANTS;

@@ -52,7 +52,7 @@ struct lapack_job {
 };
 
 /* Runs the op's routine, and commits its outputs if they pass. Returns the range of the numbers
- * that were moved, or NULL. */
+ * that were moved, or nullptr. */
 const number_range *job_run(channel *c, const lapack_op *op, gpu_call *call);
 
 static inline bool job_is_ok(const lapack_job *j) { return channel_is_ok(j->channel); }

@@ -173,8 +173,9 @@ void multiply(lapack_job *j, view c, double complex alpha, view a, view b, doubl
   if (view_is_empty(&c))
     return;
   if (view_width(&c) > 2) {
-    channel_run_blas(j->channel, STREAM_COMPUTE,
-                     &(blas_op){OP_PRODUCT, c.type, alpha, beta, a, b, c, j->batch});
+    channel_run_blas(
+        j->channel, STREAM_COMPUTE,
+        &(blas_op){OP_PRODUCT, type_precision(c.type), alpha, beta, a, b, c, j->batch});
     return;
   }
   const shape symmetry = a.shape;
@@ -194,7 +195,7 @@ view product(lapack_job *j, view a, view b) {
 void multiply_blocks(lapack_job *j, view c, view a, view b, int64_t count, const int64_t steps[3]) {
   const bool loops_members = j->batch < count;
   for (int64_t turn = 0; turn < min64(j->batch, count) && job_is_ok(j); turn++) {
-    blas_op o = {OP_PRODUCT, c.type, 1, 0, a, b, c, max64(j->batch, count)};
+    blas_op o = {OP_PRODUCT, type_precision(c.type), 1, 0, a, b, c, max64(j->batch, count)};
     view *views[] = {&o.a, &o.b, &o.c};
     for (int i = 0; i < 3; i++) {
       views[i]->data += turn * (loops_members ? views[i]->stride : steps[i]) * c.size;
@@ -215,9 +216,9 @@ view tridiagonal_product(lapack_job *j, const view bands[3], view x) {
 
 void substitute(lapack_job *j, view t, view x, bool from_right) {
   if (!view_is_empty(&x))
-    channel_run_blas(
-        j->channel, STREAM_COMPUTE,
-        &(blas_op){OP_SOLVE, x.type, 1, 1, from_right ? x : t, from_right ? t : x, x, j->batch});
+    channel_run_blas(j->channel, STREAM_COMPUTE,
+                     &(blas_op){OP_SOLVE, type_precision(x.type), 1, 1, from_right ? x : t,
+                                from_right ? t : x, x, j->batch});
 }
 
 bool vendor_has(lapack_job *j, factorisation routine) {

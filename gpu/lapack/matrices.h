@@ -49,7 +49,7 @@ static inline view diagonal(view v) {
 }
 
 static inline element_type real_type(const lapack_job *j) {
-  return precision_real_type((precision)j->type);
+  return precision_real_type(type_precision(j->type));
 }
 
 /* Elementwise, between any types. */
@@ -69,7 +69,7 @@ view shaped_input(lapack_job *j, const view *host);
 /* Names a number that the host has found as an output. */
 void output_number(lapack_job *j, const view *host, double value);
 
-/* For routines that take no batch: a matrix on the host, column after column, or NULL after a
+/* For routines that take no batch: a matrix on the host, column after column, or nullptr after a
  * failure. */
 double *read_doubles(lapack_job *j, view v);
 double complex *read_numbers(lapack_job *j, view v);

@@ -74,7 +74,7 @@ enum { B_BANDS, TRACES = 3, SPECTRUM_COLUMNS };
 static view spectrum_of(lapack_job *j, view w, int64_t n) {
   const view host = job_host_matrix(j, TYPE_Z, n + 2, SPECTRUM_COLUMNS);
   const double complex *given = read_numbers(j, w);
-  double complex *b = (double complex *)host.data, traces[3] = {0};
+  double complex *b = (double complex *)host.data, traces[3] = {};
   for (int64_t i = 0; given && i < n; i++) {
     const double imaginary = w.rows > n ? creal(given[n + i]) : 0;
     const int64_t twin = i + (imaginary > 0) - (imaginary < 0);

@@ -85,7 +85,7 @@ reflectors qr_factor_with(lapack_job *j, view a, qr_details *details) {
   return q;
 }
 
-reflectors qr_factor(lapack_job *j, view a) { return qr_factor_with(j, a, &(qr_details){0}); }
+reflectors qr_factor(lapack_job *j, view a) { return qr_factor_with(j, a, &(qr_details){}); }
 
 /* The order is an input too, since it marks fixed columns, and so must be put back after a fault.
  */

@@ -28,12 +28,11 @@ void gpu_solve(const lapack_op *op, gpu_call *call) {
               &(request){op, call});
 }
 
-static void load_solver(const lease *l, void *unused) {
-  (void)unused;
-  channel_next(l->channels[0], COMMAND_FACTOR, STREAM_COMPUTE)->factor = (factor_command){0};
+static void load_solver(const lease *l, void *) {
+  channel_next(l->channels[0], COMMAND_FACTOR, STREAM_COMPUTE)->factor = (factor_command){};
   channel_ask(l->channels[0]);
 }
 
 void gpu_look_for_solver(void) {
-  lease_run(&(gpu_call){.threads = 1}, (lease_size){.most_devices = 1}, load_solver, NULL);
+  lease_run(&(gpu_call){.threads = 1}, (lease_size){.most_devices = 1}, load_solver, nullptr);
 }

@@ -4,7 +4,7 @@
 
 #include "gpu/lapack/reduction.h"
 
-/* Eigenvalues, rising, and eigenvectors unless `z` is NULL. */
+/* Eigenvalues, rising, and eigenvectors unless `z` is nullptr. */
 view tridiagonal_eigen(lapack_job *j, two_diagonals t, view *z);
 
 /* Singular values, falling, each to nearly full relative accuracy. */

@@ -3,7 +3,7 @@
 #include "gpu/lapack/spectrum.h"
 
 /* A matrix this much taller than it is wide is first reduced to a triangle, by the faster QR. */
-static const double tall_ratio = 1.3;
+static constexpr double tall_ratio = 1.3;
 
 /* A new m x cols matrix, which is the identity with `corner` in its top left. */
 static view embedded(lapack_job *j, view corner, map_mode mode, int64_t m, int64_t cols) {
@@ -23,7 +23,7 @@ static void require_equivalent(lapack_job *j, view a, const reflectors *q, const
     apply_checked(j, p, false, from(turned, 1, 0));
   const view expected = job_matrix(j, a.rows, 2);
   set(j, expected, 0, 0);
-  copy(j, part(expected, 0, a.cols, 0, 2), tridiagonal_product(j, (view[]){b.d, {0}, b.e}, x));
+  copy(j, part(expected, 0, a.cols, 0, 2), tridiagonal_product(j, (view[]){b.d, {}, b.e}, x));
   apply_checked(j, q, false, expected);
   require_close(j, product(j, a, turned), expected, rounding_bound(j, a.rows), size, MEASURE_ONE);
 }
@@ -90,7 +90,7 @@ static view svd_by_triangle(lapack_job *j, view a, int64_t u_cols, view *u, view
 
 /* A wide matrix is taken by its adjoint: if A^H = U S V^H then A = V S U^H. */
 static void svd(lapack_job *j, const lapack_op *op) {
-  view a = full_input(j, &op->in.a), u = {0}, v = {0};
+  view a = full_input(j, &op->in.a), u = {}, v = {};
   const bool is_wide = a.rows < a.cols;
   if (is_wide) {
     const view given = a;

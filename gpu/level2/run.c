@@ -80,7 +80,7 @@ void gpu_run_level2(const level2_op *o, gpu_call *call) {
   request r = {{&routine, o->precision, .batch = 1}, o, call};
   r.job.in.a = column_of(o->x, view_width(&o->a), type);
   r.job.out.b = column_of(o->y, view_height(&o->a), type);
-  r.job.in.b = o->beta != 0 ? r.job.out.b : (view){0};
+  r.job.in.b = o->beta != 0 ? r.job.out.b : (view){};
   const double bytes = level2_vector_bytes(o) + (call->needs_resident ? 0 : view_bytes(&o->a, 1));
   call->status = GPU_TOO_LARGE;
   if (max64(o->a.rows, o->a.cols) <= 1 << 30)

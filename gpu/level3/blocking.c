@@ -77,7 +77,7 @@ static blocks preferred_blocks(const blas_op *o, int64_t largest, tiling style) 
   if (has_same_operand(o))
     b.m = b.n = min64(b.m, b.n);
   b.k = o->a.shape != SHAPE_FULL || is_a_times_a(o) ? b.m
-        : o->b.shape != SHAPE_FULL                  ? b.n
+        : o->b.shape != SHAPE_FULL ? b.n
                                    : even_block(k, max64(1, area * tuning.depth / max64(b.m, b.n)));
   const bool whole = b.m == m && b.n == n && b.k == k;
   b.batch = whole ? clamp64(area / max64(m * n, max64(m, n) * k / 2), 1, o->batch) : 1;

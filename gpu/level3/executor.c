@@ -5,12 +5,12 @@
 executor *executor_begin(device_memory *m, const plan *p) {
   executor *e = channel_scratch(m->channel, sizeof *e);
   if (!e || !tile_cache_begin(&e->tiles, p, m->channel))
-    return NULL;
+    return nullptr;
   e->memory = m;
   e->plan = *p;
   e->plan.op = plan_device_part(p->op);
   e->host_beta = e->plan.op.beta == 0 ? creal(p->op.beta) : 0;
-  e->cursor = (plan_cursor){0};
+  e->cursor = (plan_cursor){};
   e->has_next = plan_next(&e->plan, &e->cursor, &e->next);
   memset((void *)e->operands, 0, sizeof e->operands);
   memset(e->awaited, 0, sizeof e->awaited);
@@ -18,7 +18,7 @@ executor *executor_begin(device_memory *m, const plan *p) {
   const blocks b = p->block;
   staging_begin(&m->staging, m->channel, op_bytes_read(&e->plan.op), op_bytes_written(&p->op),
                 pack_bound(b.m * b.n * b.batch * p->op.c.size));
-  return channel_is_ok(m->channel) ? e : NULL;
+  return channel_is_ok(m->channel) ? e : nullptr;
 }
 
 static placed_step *step_at(executor *e, int64_t number) {
@@ -36,19 +36,19 @@ static bool has_retired(executor *e, int64_t steps) {
   return true;
 }
 
-/* Puts a host tile on the device. NULL if it has to wait for a slot, or for its own earlier
+/* Puts a host tile on the device. nullptr if it has to wait for a slot, or for its own earlier
  * result. */
 static slot *place_tile(executor *e, role r, const view *tile) {
   const step *s = &e->next;
   const bool solving = e->plan.op.kind == OP_SOLVE, is_input = r != ROLE_C;
-  slot *found = is_input ? tile_cache_find(&e->tiles, tile, s->op.batch) : NULL;
+  slot *found = is_input ? tile_cache_find(&e->tiles, tile, s->op.batch) : nullptr;
   if (!found) {
     const role pool = e->plan.pool_of[r];
     const bool was_output = solving && is_input && pool == e->plan.pool_of[ROLE_C];
     found = tile_cache_vacancy(&e->tiles, pool);
     if (!staging_can_upload(&e->memory->staging) || !has_retired(e, found->last_step) ||
         (was_output && staging_committed(&e->memory->staging) < s->output))
-      return NULL;
+      return nullptr;
     tile_cache_assign(&e->tiles, pool, tile, s->op.batch, is_input || solving);
     operand_release(e->memory, &found->operand);
     const bool is_read = s->op.beta != 0 || solving;
@@ -58,7 +58,7 @@ static slot *place_tile(executor *e, role r, const view *tile) {
                                              : ACCESS_WRITE;
     if (!operand_acquire(e->memory, &found->operand, tile, s->op.batch, access,
                          e->plan.pools[pool].slot_bytes))
-      return NULL;
+      return nullptr;
     e->uploaded = max64(e->uploaded, found->operand.uploaded);
   }
   found->held = true;
@@ -87,7 +87,7 @@ static bool place_step(executor *e) {
     *views[r] = operand_view(&used->operand, views[r]);
     used->last_step = e->placed;
     used->held = r == ROLE_C && !s->last;
-    e->operands[r] = used->held ? used : NULL;
+    e->operands[r] = used->held ? used : nullptr;
   }
   placed->op = o;
   placed->uploaded = e->uploaded;

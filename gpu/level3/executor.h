@@ -30,7 +30,8 @@ typedef struct {
   int64_t uploaded, awaited[COMPUTE_STREAMS];
 } executor;
 
-/* The memory must have room for the plan. NULL after a failure, which the channel's status shows.
+/* The memory must have room for the plan. nullptr after a failure, which the channel's status
+ * shows.
  */
 executor *executor_begin(device_memory *m, const plan *p);
 

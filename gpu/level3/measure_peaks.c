@@ -7,7 +7,7 @@
 #include <math.h>
 
 /* Seconds that outweigh a wait for a core. */
-static const double long_enough = 2e-2;
+static constexpr double long_enough = 2e-2;
 
 typedef struct {
   precision precision;

@@ -10,7 +10,7 @@
 #include <string.h>
 
 enum { BYTES_FOR_A_DEVICE = 64 << 20 };
-_Static_assert((int)PLAN_MOST_SHARES >= (int)GPU_MOST_DEVICES, "each device has a share");
+static_assert((int)PLAN_MOST_SHARES >= (int)GPU_MOST_DEVICES, "each device has a share");
 
 typedef struct {
   const blas_op *op;
@@ -99,7 +99,7 @@ static void drive(executor **executors, int count) {
 static void run_leased(const lease *l, void *data) {
   const request *r = data;
   plan *p = &r->progress->plan;
-  device_memory *memories[GPU_MOST_DEVICES] = {0};
+  device_memory *memories[GPU_MOST_DEVICES] = {};
   executor *executors[GPU_MOST_DEVICES];
   prefault *pages = channel_scratch(l->channels[0], sizeof *pages);
   if (!pages || !prepare(l, r, memories, p))
@@ -122,6 +122,6 @@ void gpu_run(const blas_op *o, gpu_call *call, plan_progress *progress) {
   const double bytes = op_bytes_read(o) + op_bytes_written(o);
   const lease_size size = {(int)fmax(1, fmin(bytes / BYTES_FOR_A_DEVICE, GPU_MOST_DEVICES)), bytes,
                            op_flops(o)};
-  *progress = (plan_progress){0};
+  *progress = (plan_progress){};
   lease_run(call, size, run_leased, &(request){o, call, progress});
 }

@@ -19,7 +19,7 @@ char *heap_allocate(heap *h, int64_t bytes) {
         erase(h, hole);
       return address;
     }
-  return NULL;
+  return nullptr;
 }
 
 void heap_free(heap *h, char *address, int64_t bytes) {
@@ -27,7 +27,7 @@ void heap_free(heap *h, char *address, int64_t bytes) {
   extent *after = h->holes, *end = h->holes + h->count;
   while (after < end && after->address < address)
     after++;
-  extent *before = after > h->holes ? after - 1 : NULL;
+  extent *before = after > h->holes ? after - 1 : nullptr;
   assert(!before || before->address + before->bytes <= address);
   assert(after == end || address + bytes <= after->address);
   const bool joins_after = after < end && address + bytes == after->address;

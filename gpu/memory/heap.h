@@ -5,8 +5,6 @@
 
 #include "core/host/intmath.h"
 
-#include <stdbool.h>
-
 enum { HEAP_ALIGNMENT = 256, HEAP_HOLES = 256 };
 
 typedef struct {
@@ -20,7 +18,7 @@ typedef struct {
   extent holes[HEAP_HOLES]; /* by address */
 } heap;
 
-/* NULL if no hole is large enough. */
+/* nullptr if no hole is large enough. */
 char *heap_allocate(heap *h, int64_t bytes);
 
 /* Gives the heap memory, new or allocated from it. With too many holes it is left unused. */

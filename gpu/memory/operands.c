@@ -4,12 +4,12 @@
 #include <assert.h>
 
 /* The least that is asked for while other memory is in use, so that small matrices share it. */
-static const int64_t least_addition = MIB(1);
+static constexpr int64_t least_addition = MIB(1);
 
 device_memory *memory_begin(channel *c, precision p) {
   device_memory *m = channel_scratch(c, sizeof *m);
   if (!m)
-    return NULL;
+    return nullptr;
   m->channel = c;
   m->heap.count = 0;
   m->range = (number_range){.is_f64 = precision_is_double(p)};
@@ -49,20 +49,20 @@ bool memory_reserve(device_memory *m, int64_t bytes) {
     address = channel_allocate(c, size = bytes);
   if (address)
     heap_free(&m->heap, address, size);
-  return address != NULL;
+  return address != nullptr;
 }
 
 bool operand_acquire(device_memory *m, operand *o, const view *host, int64_t batch,
                      operand_access access, int64_t room) {
   assert(!view_is_empty(host) && (access == ACCESS_WRITE || staging_can_upload(&m->staging)));
   const bool may_borrow = access == ACCESS_BORROW && (batch == 1 || view_is_shared(host));
-  const view copy = may_borrow ? resident_view(m, host) : (view){0};
+  const view copy = may_borrow ? resident_view(m, host) : (view){};
   if (copy.data) {
     *o = (operand){.layout = {.ld = copy.ld}, .address = copy.data};
     return true;
   }
   *o = (operand){.layout = pack_layout(host, batch)};
-  o->layout.range = host->type < TYPE_INT32 && access != ACCESS_READ_AGAIN ? &m->range : NULL;
+  o->layout.range = host->type < TYPE_INT32 && access != ACCESS_READ_AGAIN ? &m->range : nullptr;
   o->bytes = max64(o->layout.bytes, room);
   if (!channel_require(m->channel, channel_is_ok(m->channel) && memory_reserve(m, o->bytes),
                        GPU_NO_MEMORY))
@@ -87,5 +87,5 @@ bool operand_commit(device_memory *m, operand *o, bool is_whole, stream_role aft
 void operand_release(device_memory *m, operand *o) {
   if (o->address && o->bytes)
     heap_free(&m->heap, o->address, o->bytes);
-  o->address = NULL;
+  o->address = nullptr;
 }

@@ -11,7 +11,7 @@
 
 /* An input of this call, and the copy that it lies in. */
 typedef struct {
-  struct known_matrix *source; /* or NULL */
+  struct known_matrix *source; /* or nullptr */
   const view *host;
   char *address;
   bool is_reused; /* whether an earlier call made the copy */
@@ -38,8 +38,8 @@ typedef struct {
   int64_t committed; /* bytes whose download has been queued */
 } operand;
 
-/* In the channel's scratch memory; NULL if there is none. Before any operand is moved, its staging
- * must be begun. */
+/* In the channel's scratch memory; nullptr if there is none. Before any operand is moved, its
+ * staging must be begun. */
 device_memory *memory_begin(channel *c, precision p);
 
 /* Gives the server back the buffers that hold nothing. */

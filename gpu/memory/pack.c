@@ -40,7 +40,7 @@ packed_tile pack_layout(const view *tile, int64_t batch) {
 view pack_view(const packed_tile *layout, const view *tile, char *address) {
   view v = *tile;
   v.data = address;
-  v.list = NULL;
+  v.list = nullptr;
   v.offset = 0;
   v.ld = layout->ld;
   v.stride = layout->stride;
@@ -73,7 +73,7 @@ static int copy_run(char *to, const char *from, int64_t bytes, const char *next,
   const int64_t end = bytes - (bytes - head) % LINE;
   const int16_t single = number_size == 4 ? INT16_MAX : 0;
   const arch_vector tops = {0, single, 0, INT16_MAX, 0, single, 0, INT16_MAX};
-  arch_vector seen = {0};
+  arch_vector seen = {};
   memcpy(to, from, (size_t)head);
   for (int64_t at = head; at < end; at += LINE) {
     arch_vector v[4];

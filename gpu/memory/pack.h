@@ -19,7 +19,7 @@ typedef struct {
   int64_t pitch; /* bytes from one column of `host` to the next, once packed */
   int64_t bytes;
   int64_t ld, stride;  /* of the tile as given, once packed, in elements */
-  number_range *range; /* or NULL, unless there is a beta */
+  number_range *range; /* or nullptr, unless there is a beta */
   double beta;         /* unless 0, unpacking adds the tile to beta times what the host holds */
 } packed_tile;
 

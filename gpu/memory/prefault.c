@@ -19,7 +19,7 @@ static void populate(job *j, int64_t piece) {
 void prefault_begin(prefault *p, const blas_op *o) {
   const view *c = &o->c;
   const int64_t matrix = c->rows * c->cols;
-  *p = (prefault){0};
+  *p = (prefault){};
   if (o->beta != 0 || c->list || c->shape != SHAPE_FULL || c->ld != c->rows ||
       (o->batch > 1 && c->stride != matrix))
     return;

@@ -2,7 +2,7 @@
 
 /* The copies leave this part of the budget, and these buffers, to the calls themselves. */
 enum { RESERVED_PART = 8 };
-_Static_assert(MOST_KEPT + 64 <= CHANNEL_BUFFERS, "a call may need some dozens of buffers");
+static_assert(MOST_KEPT + 64 <= CHANNEL_BUFFERS, "a call may need some dozens of buffers");
 
 static void free_dropped(channel *c) {
   for (int buffer = 0; buffer < c->buffer_count; buffer++)
@@ -50,7 +50,7 @@ static char *allocate_copy(device_memory *m, const known_matrix *k, int64_t byte
       drop(c, c->owners[buffer]);
     }
   if (bytes > room || !places)
-    return NULL;
+    return nullptr;
   if (channel_held(c) + bytes > budget)
     memory_free_unused(m);
   return channel_allocate(c, bytes);
@@ -80,7 +80,7 @@ static uint16_t largest[CHANNEL_BUFFERS];
 /* Returns the new copy's buffer, or -1. The buffer gets its owner only once it is filled. */
 static int make_copy(device_memory *m, known_matrix *k, int threads) {
   number_range range = {.is_f64 = m->range.is_f64};
-  upload u = {m, pack_layout(reuse_view(k), 1), NULL};
+  upload u = {m, pack_layout(reuse_view(k), 1), nullptr};
   u.layout.range = &range;
   u.address = allocate_copy(m, k, round_up(u.layout.bytes, HEAP_ALIGNMENT));
   if (!u.address)
@@ -105,7 +105,7 @@ static int buffer_owned_by(const channel *c, const known_matrix *k) {
 static void admit(device_memory *m, gpu_call *call, int index) {
   channel *c = m->channel;
   const view *host = call->matrices[index];
-  known_matrix *k = host ? reuse_find(host, call->starts_keeping == host) : NULL;
+  known_matrix *k = host ? reuse_find(host, call->starts_keeping == host) : nullptr;
   free_dropped(c);
   if (!k)
     return;
@@ -133,15 +133,15 @@ void resident_admit(device_memory *m, gpu_call *call) {
     admit(m, call, index);
   for (resident *r = m->residents; r < m->residents + CALL_MATRICES; r++)
     if (r->source && !reuse_is_kept(r->source)) /* for the sake of a later one */
-      *r = (resident){0};
+      *r = (resident){};
 }
 
 bool resident_confirm(device_memory *m) {
   bool has_any = false;
   for (resident *r = m->residents; r < m->residents + CALL_MATRICES; r++) {
     if (r->source && !reuse_vouch(r->source, r->host))
-      *r = (resident){0};
-    has_any |= r->source != NULL;
+      *r = (resident){};
+    has_any |= r->source != nullptr;
   }
   return has_any;
 }
@@ -156,7 +156,7 @@ view resident_view(const device_memory *m, const view *host) {
                        r->address +
                            (offset % whole->ld + offset / whole->ld * layout.ld) * whole->size);
     }
-  return (view){0};
+  return (view){};
 }
 
 void resident_account(const device_memory *m, gpu_call *call) {

@@ -49,14 +49,14 @@ void staging_begin(staging *s, channel *c, double bytes_in, double bytes_out, in
   const int64_t down = min64(wanted_down, (int64_t)fmin(bytes_out, 1e15) + tile);
   const bool is_pinned = channel_pin(c, up + down);
   ring_begin(&s->up, c->staging.base, up, c->recorded[STREAM_UP]);
-  ring_begin(&s->down, is_pinned ? c->staging.base + up : NULL, down, c->recorded[STREAM_DOWN]);
+  ring_begin(&s->down, is_pinned ? c->staging.base + up : nullptr, down, c->recorded[STREAM_DOWN]);
 }
 
 static staged_chunk *chunk_at(ring *r, int64_t number) {
   return &r->chunks[number % STAGING_QUEUE];
 }
 
-/* The next chunk, with room for [begin, end) of a tile, or NULL if the ring is full. */
+/* The next chunk, with room for [begin, end) of a tile, or nullptr if the ring is full. */
 static staged_chunk *ring_take(ring *r, const packed_tile *layout, char *address, int64_t begin,
                                int64_t end) {
   if (r->begun == r->finished)
@@ -64,7 +64,7 @@ static staged_chunk *ring_take(ring *r, const packed_tile *layout, char *address
   const int64_t bytes = end - begin, to_edge = r->bytes - r->head % r->bytes;
   const int64_t start = r->head + (bytes > to_edge ? to_edge : 0);
   if (r->begun - r->finished == STAGING_QUEUE || start + bytes - r->tail > r->bytes)
-    return NULL;
+    return nullptr;
   staged_chunk *p = chunk_at(r, r->begun++);
   p->layout = *layout;
   p->device = address;

@@ -14,7 +14,7 @@ typedef union {
 
 bool message_send(int socket, const void *bytes, size_t count, const int *files, int file_count) {
   const size_t file_bytes = (size_t)file_count * sizeof(int);
-  file_list list = {.bytes = {0}};
+  file_list list = {.bytes = {}};
   struct msghdr message = {.msg_iov = &(struct iovec){(void *)bytes, count}, .msg_iovlen = 1};
   if (file_count) {
     list.header = (struct cmsghdr){CMSG_LEN(file_bytes), SOL_SOCKET, SCM_RIGHTS};
@@ -29,10 +29,10 @@ ssize_t message_receive(int socket, void *bytes, size_t room, int files[MESSAGE_
   file_list list;
   struct msghdr message = {.msg_iov = &(struct iovec){bytes, room},
                            .msg_iovlen = 1,
-                           .msg_control = files ? &list : NULL,
+                           .msg_control = files ? &list : nullptr,
                            .msg_controllen = files ? sizeof list : 0};
   const ssize_t length = recvmsg(socket, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
-  const struct cmsghdr *header = length > 0 ? CMSG_FIRSTHDR(&message) : NULL;
+  const struct cmsghdr *header = length > 0 ? CMSG_FIRSTHDR(&message) : nullptr;
   if (files && header && header->cmsg_type == SCM_RIGHTS)
     memcpy(files, CMSG_DATA(header), header->cmsg_len - CMSG_LEN(0));
   return length >= 0 || errno == EAGAIN || errno == EINTR ? length : 0;
@@ -40,7 +40,7 @@ ssize_t message_receive(int socket, void *bytes, size_t room, int files[MESSAGE_
 
 bool message_wait(int socket, int64_t nanoseconds) {
   const struct timespec timeout = {nanoseconds / 1000000000, nanoseconds % 1000000000};
-  return ppoll(&(struct pollfd){socket, POLLIN, 0}, 1, &timeout, NULL) > 0;
+  return ppoll(&(struct pollfd){socket, POLLIN, 0}, 1, &timeout, nullptr) > 0;
 }
 
 pid_t message_trusted_peer(int socket) {

@@ -1,7 +1,6 @@
 /* Messages on a channel's socket. None of these raises a signal. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <sys/socket.h>
 
@@ -11,7 +10,7 @@ enum { MESSAGE_MOST_FILES = 2 };
 bool message_send(int socket, const void *bytes, size_t count, const int *files, int file_count);
 
 /* Never waits. Returns the length, 0 if the peer has gone, or -1 if nothing has come. Descriptors
- * are put in `files`, or refused if that is NULL. */
+ * are put in `files`, or refused if that is nullptr. */
 ssize_t message_receive(int socket, void *bytes, size_t room, int files[MESSAGE_MOST_FILES]);
 
 /* Waits until there is something to receive. False if the time ran out, or a signal came. */

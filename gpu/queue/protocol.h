@@ -63,22 +63,22 @@ typedef enum { LEASE_IDLE, LEASE_BUSY, LEASE_RECLAIMED, LEASE_CLOSED } lease_sta
 
 typedef struct {
   /* The client's part */
-  _Alignas(64) _Atomic uint64_t posted;
-  _Alignas(64) _Atomic uint32_t lease, client_sleeps;
+  alignas(64) _Atomic uint64_t posted;
+  alignas(64) _Atomic uint32_t lease, client_sleeps;
   _Atomic uint32_t may_spin; /* whether there are cores to spare for this call */
   _Atomic int32_t client_core;
   _Atomic uint64_t wake_at; /* a sleeping client also wants to hear when so many are consumed */
   /* The server's part */
-  _Alignas(64) _Atomic uint64_t consumed;
-  _Alignas(64) _Atomic int64_t completed[STREAMS];
+  alignas(64) _Atomic uint64_t consumed;
+  alignas(64) _Atomic int64_t completed[STREAMS];
   _Atomic uint32_t status; /* the first failure since COMMAND_RECOVER */
-  _Alignas(64) _Atomic uint32_t server_sleeps;
+  alignas(64) _Atomic uint32_t server_sleeps;
   _Atomic int32_t server_core;
   _Atomic int64_t reply;
   _Atomic int64_t
       share; /* of device memory. A client that holds more gives it back between calls */
   char problem[PROTOCOL_TEXT]; /* written before `status` */
-  _Alignas(64) command commands[MAILBOX_COMMANDS];
+  alignas(64) command commands[MAILBOX_COMMANDS];
 } mailbox;
 
 /* The queue of one device, as all its clients see it: for each channel that is in a call, the

@@ -22,7 +22,7 @@ enum {
   PATIENCE = 2000000000, /* for the first client to connect, and for any to say hello */
 };
 /* With a linger of 0, the server still waits this long for clients that are connected but idle. */
-static const int64_t longest_wait = 300LL * 1000000000;
+static constexpr int64_t longest_wait = 300LL * 1000000000;
 
 static struct {
   pthread_mutex_t lock;
@@ -70,7 +70,7 @@ static void send_status(int socket) {
   }
   pthread_mutex_unlock(&server.lock);
   fclose(out);
-  message_send(socket, text, strnlen(text, sizeof text - 1), NULL, 0);
+  message_send(socket, text, strnlen(text, sizeof text - 1), nullptr, 0);
 }
 
 static void *warm_up(void *unused) {
@@ -91,7 +91,7 @@ static void *warm_up(void *unused) {
 
 static bool start_thread(void *(*body)(void *), void *data) {
   pthread_t thread;
-  return !pthread_create(&thread, NULL, body, data) && !pthread_detach(thread);
+  return !pthread_create(&thread, nullptr, body, data) && !pthread_detach(thread);
 }
 
 static void serve_client(session *s, const hello *h) {
@@ -103,7 +103,7 @@ static void serve_client(session *s, const hello *h) {
   if (was_open && s->settings.linger && !server.warm_card) {
     server.warm_card = s->card;
     server.warm_settings = s->settings;
-    start_thread(warm_up, NULL);
+    start_thread(warm_up, nullptr);
   }
   pthread_mutex_unlock(&server.lock);
   if (is_welcome)
@@ -117,9 +117,9 @@ static void serve_client(session *s, const hello *h) {
 
 static void *serve_connection(void *argument) {
   session *s = argument;
-  hello h = {0};
+  hello h = {};
   const ssize_t length =
-      message_wait(s->socket, PATIENCE) ? message_receive(s->socket, &h, sizeof h, NULL) : 0;
+      message_wait(s->socket, PATIENCE) ? message_receive(s->socket, &h, sizeof h, nullptr) : 0;
   if (length >= (ssize_t)sizeof h.kind && h.kind == HELLO_STOP)
     _exit(EXIT_SUCCESS);
   if (length >= (ssize_t)sizeof h.kind && h.kind == HELLO_STATUS)
@@ -133,30 +133,30 @@ static void *serve_connection(void *argument) {
   if (s->is_lost)
     _exit(EXIT_FAILURE);
   pthread_mutex_lock(&server.lock);
-  server.sessions[s->seat] = NULL;
+  server.sessions[s->seat] = nullptr;
   exit_if_idle();
   pthread_mutex_unlock(&server.lock);
   free(s);
-  return NULL;
+  return nullptr;
 }
 
 static void admit(int socket) {
   const pid_t client = message_trusted_peer(socket);
-  session *s = client < 0 ? NULL : malloc(sizeof *s);
+  session *s = client < 0 ? nullptr : malloc(sizeof *s);
   int seat = 0;
   pthread_mutex_lock(&server.lock);
   while (seat < SERVER_MOST_CHANNELS && server.sessions[seat])
     seat++;
   if (s && seat < SERVER_MOST_CHANNELS) {
     *s = (session){.socket = socket, .seat = seat, .client = client};
-    server.sessions[seat] = start_thread(serve_connection, s) ? s : NULL;
+    server.sessions[seat] = start_thread(serve_connection, s) ? s : nullptr;
   }
   const bool is_admitted = s && seat < SERVER_MOST_CHANNELS && server.sessions[seat];
   pthread_mutex_unlock(&server.lock);
   if (is_admitted)
     return;
   if (client >= 0)
-    message_send(socket, &(welcome){.status = GPU_BUSY}, sizeof(welcome), NULL, 0);
+    message_send(socket, &(welcome){.status = GPU_BUSY}, sizeof(welcome), nullptr, 0);
   close(socket);
   free(s);
 }
@@ -180,7 +180,7 @@ static void shed_inheritance(void) {
   for (int number = 1; number < SIGRTMIN; number++)
     signal(number, number == SIGPIPE || number == SIGXFSZ ? SIG_IGN : SIG_DFL);
   sigemptyset(&none);
-  sigprocmask(SIG_SETMASK, &none, NULL);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
   cpu_set_t all;
   memset(&all, 0xff, sizeof all);
   sched_setaffinity(0, sizeof all, &all);
@@ -220,7 +220,7 @@ int main(int count, char **arguments) {
   server.stay_until = clock_nanoseconds() + PATIENCE;
   for (;;) {
     if (message_wait(SERVER_LISTENER, TICK)) {
-      const int socket = accept4(SERVER_LISTENER, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+      const int socket = accept4(SERVER_LISTENER, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK);
       if (socket >= 0)
         admit(socket);
       else

@@ -16,11 +16,11 @@ bool shared_memory_create(shared_memory *m, int64_t bytes) {
   const int file = memfd_create("offblas", MFD_CLOEXEC | MFD_ALLOW_SEALING);
   const bool is_sized = file >= 0 && !ftruncate(file, bytes) &&
                         !fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL);
-  char *base = is_sized ? mmap(NULL, (size_t)bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)
+  char *base = is_sized ? mmap(nullptr, (size_t)bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)
                         : MAP_FAILED;
   if (base == MAP_FAILED && file >= 0)
     close(file);
-  *m = base == MAP_FAILED ? (shared_memory){0} : (shared_memory){{base, bytes}, file};
+  *m = base == MAP_FAILED ? (shared_memory){} : (shared_memory){{base, bytes}, file};
   return base != MAP_FAILED;
 }
 
@@ -29,7 +29,7 @@ void shared_memory_destroy(shared_memory *m) {
     munmap(m->memory.base, (size_t)m->memory.bytes);
     close(m->file);
   }
-  *m = (shared_memory){0};
+  *m = (shared_memory){};
 }
 
 static shared_card *open_card(const vendor *v, int ordinal, char problem[PROTOCOL_TEXT]) {
@@ -42,14 +42,14 @@ static shared_card *open_card(const vendor *v, int ordinal, char problem[PROTOCO
   discovery_add_problem(problem, "device %d could not be opened: %s failed with code %d", ordinal,
                         report.failed, report.code);
   free(c);
-  return NULL;
+  return nullptr;
 }
 
 shared_card *resources_card(const vendor *v, int ordinal, char problem[PROTOCOL_TEXT]) {
   static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
   static shared_card *_Atomic cards[MOST_ORDINALS];
   if (ordinal >= MOST_ORDINALS)
-    return NULL;
+    return nullptr;
   if (!cards[ordinal]) {
     pthread_mutex_lock(&opening);
     if (!cards[ordinal])
@@ -115,11 +115,11 @@ static bool pin_fresh(device *d, shared_memory *m, int64_t bytes) {
 
 /* A small request leaves the spare to a client that would wait longer without it. */
 bool resources_pin(device *d, shared_memory *m, int64_t least, int64_t most) {
-  *m = (shared_memory){0};
+  *m = (shared_memory){};
   pthread_mutex_lock(&lock);
   if (least > SPARE_STAGING / 32 && least <= SPARE_STAGING && SPARE_STAGING <= most) {
     *m = spare;
-    spare = (shared_memory){0};
+    spare = (shared_memory){};
   }
   pthread_mutex_unlock(&lock);
   return m->memory.base || (limits_have_room(least) && pin_fresh(d, m, least));
@@ -135,7 +135,7 @@ void resources_unpin(device *d, shared_memory *m) {
 
 bool resources_has_spare(void) {
   pthread_mutex_lock(&lock);
-  const bool has_spare = spare.memory.base != NULL;
+  const bool has_spare = spare.memory.base != nullptr;
   pthread_mutex_unlock(&lock);
   return has_spare;
 }

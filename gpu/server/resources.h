@@ -22,10 +22,10 @@ typedef struct {
 bool shared_memory_create(shared_memory *m, int64_t bytes);
 void shared_memory_destroy(shared_memory *m);
 
-/* Opens a card, once. On failure returns NULL, and says why. */
+/* Opens a card, once. On failure returns nullptr, and says why. */
 shared_card *resources_card(const vendor *v, int ordinal, char problem[PROTOCOL_TEXT]);
 
-/* Streams and handles on that card, made or reused, and selected for this thread; or NULL. */
+/* Streams and handles on that card, made or reused, and selected for this thread; or nullptr. */
 device *resources_take_device(shared_card *c);
 /* The device is idle, and holds no memory. */
 void resources_return_device(shared_card *c, device *d);

@@ -23,9 +23,9 @@ enum {
 };
 /* A client that is in a call and silent for this long is dropped, even if it has not been stopped.
  */
-static const int64_t silence_limit = 60LL * IDLE;
+static constexpr int64_t silence_limit = 60LL * IDLE;
 /* With more pinned than this, idle channels are closed. Their clients connect again. */
-static const int64_t comfortably_pinned = MIB(256);
+static constexpr int64_t comfortably_pinned = MIB(256);
 
 static bool are_valid(const gpu_settings *s) {
   bool valid = s->device_count >= -1 && s->device_count <= GPU_MOST_DEVICES && s->local_rank >= 0 &&
@@ -49,7 +49,7 @@ static bool open_device(session *s, const hello *h, welcome *w) {
     return false;
   const int ordinal = choice.ordinals[h->index];
   s->card = resources_card(choice.vendor, ordinal, w->problem);
-  device *d = s->device = s->card ? resources_take_device(s->card) : NULL;
+  device *d = s->device = s->card ? resources_take_device(s->card) : nullptr;
   const bool is_usable =
       d && d->status == GPU_OK && discovery_choose_engines(d, &s->settings, w->problem);
   if (d && d->status != GPU_OK)
@@ -69,7 +69,7 @@ bool session_open(session *s, const hello *h) {
     w.status = shared_memory_create(&s->mailbox_memory, sizeof(mailbox)) ? GPU_OK : GPU_NO_MEMORY;
   s->active_at = clock_nanoseconds();
   if (w.status != GPU_OK) {
-    message_send(s->socket, &w, sizeof w, NULL, 0);
+    message_send(s->socket, &w, sizeof w, nullptr, 0);
     return false;
   }
   s->mailbox = (mailbox *)s->mailbox_memory.memory.base;
@@ -82,7 +82,7 @@ bool session_open(session *s, const hello *h) {
 
 static void wake_client(const session *s) {
   if (s->mailbox->client_sleeps && atomic_exchange(&s->mailbox->client_sleeps, false))
-    message_send(s->socket, "", 1, NULL, 0);
+    message_send(s->socket, "", 1, nullptr, 0);
 }
 
 static void publish_failure(const session *s) {
@@ -146,7 +146,7 @@ static ssize_t nap(const session *s, int64_t nanoseconds) {
   ssize_t received = -1;
   s->mailbox->server_sleeps = true;
   if (s->mailbox->posted == s->consumed && message_wait(s->socket, nanoseconds))
-    received = message_receive(s->socket, &(char){0}, 1, NULL);
+    received = message_receive(s->socket, &(char){}, 1, nullptr);
   s->mailbox->server_sleeps = false;
   return received;
 }

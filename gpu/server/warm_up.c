@@ -33,8 +33,7 @@ static void run_products(device *d, const buffer *memory) {
   dispatch_run(d, STREAM_COMPUTE, &(blas_op){OP_SOLVE, PRECISION_D, 1, 1, triangle, x, x, 1});
 }
 
-static void load_kernels(device *d, const buffer *unused) {
-  (void)unused;
+static void load_kernels(device *d, const buffer *) {
   builtin_load(d, KERNEL_MAP, PRECISION_Z);
   builtin_load(d, KERNEL_GEMV, PRECISION_D);
   builtin_load(d, KERNEL_SECULAR, PRECISION_D);
@@ -49,11 +48,11 @@ static void run_factorisations(device *d, const buffer *memory) {
                         matrix(memory, 0, ORDER, ORDER),
                         matrix(memory, 1, ORDER, 1),
                         matrix(memory, 1, 1, 1),
-                        .vectors = {0}};
+                        .vectors = {}};
     d->workspace = (buffer){memory->base + 2L * MATRIX_BYTES, memory->bytes - 2L * MATRIX_BYTES};
     if (solver_workspace(d, &f) <= d->workspace.bytes && d->status == GPU_OK)
       solver_run(d, &f);
-    d->workspace = (buffer){0};
+    d->workspace = (buffer){};
   }
 }
 
@@ -63,7 +62,7 @@ void warm_up_step(shared_card *c, const gpu_settings *settings) {
   static int done;
   char problem[PROTOCOL_TEXT] = "";
   const bool has_spare = resources_has_spare();
-  device *d = has_spare && done == COUNT_OF(steps) ? NULL : resources_take_device(c);
+  device *d = has_spare && done == COUNT_OF(steps) ? nullptr : resources_take_device(c);
   if (!d)
     return;
   buffer memory = {.bytes = 4L * MATRIX_BYTES};

@@ -31,12 +31,12 @@ void state_restore(thread_state *state) {
   errno = state->error;
   if (arch_fp_get() != state->fp)
     arch_fp_set(state->fp);
-  pthread_setcancelstate(state->cancel_state, NULL);
+  pthread_setcancelstate(state->cancel_state, nullptr);
   if (state->fp_flags)
     raise_flags(state->fp_flags);
 }
 
-__attribute__((no_sanitize("address"))) dyncall_arguments forward_arguments(const call *c) {
+[[gnu::no_sanitize("address")]] dyncall_arguments forward_arguments(const call *c) {
   const volatile uint64_t *words = c->frame->words;
   dyncall_arguments arguments = {
       .floats = {c->frame->vectors[0].f64[0], c->frame->vectors[1].f64[0]}};

@@ -15,7 +15,7 @@ typedef struct lapack_call {
   gpu_status refusal;                              /* why a valid call is not taken, or GPU_OK */
   int64_t least_lwork, least_lrwork, least_liwork; /* as LAPACK documents them */
   bool takes_best_lwork; /* whether the length that a query gives will do, even if it is less */
-  /* Writes the outputs that are no part of the op, once that has succeeded. May be NULL. */
+  /* Writes the outputs that are no part of the op, once that has succeeded. May be nullptr. */
   void (*finish)(const struct lapack_call *);
 } lapack_call;
 

@@ -74,7 +74,7 @@ void decode_sytrf(lapack_call *l) {
   decode_sytrs(l);
   l->op.out.a = read_triangle(l, ARG_A, l->op.in.a.rows);
   l->op.out.ipiv = l->op.in.ipiv;
-  l->op.in.ipiv = (view){0};
+  l->op.in.ipiv = (view){};
 }
 
 void decode_geqrf(lapack_call *l) {

@@ -53,10 +53,10 @@ void decode_syev(lapack_call *l) {
                              l->op.range.count);
   l->op.in.a = read_hermitian(l, ARG_A, n);
   l->op.out.w = read_reals(l, ARG_W, n);
-  l->op.out.u = wants_vectors ? z : (view){0};
+  l->op.out.u = wants_vectors ? z : (view){};
   if (call_has(l->call, ARG_FOUND)) {
     l->op.out.scalar = read_integers(l, ARG_FOUND, 1);
-    l->finish = wants_vectors ? describe_vectors : NULL;
+    l->finish = wants_vectors ? describe_vectors : nullptr;
   }
   set_eigen_workspace(l, n, wants_vectors);
 }
@@ -80,8 +80,8 @@ void decode_geev(lapack_call *l) {
   read_matrix(l, ARG_VL, wants_left ? n : 0, n);
   l->op.in.a = read_matrix(l, ARG_A, n, n);
   l->op.out.w = read_vector(l, ARG_W, n);
-  l->op.out.wi = is_complex ? (view){0} : read_vector(l, ARG_WI, n);
-  l->op.out.u = wants_right ? vr : (view){0};
+  l->op.out.wi = is_complex ? (view){} : read_vector(l, ARG_WI, n);
+  l->op.out.u = wants_right ? vr : (view){};
   l->op.balance = read_letter(l, ARG_BALANC, "BNPS");
   l->op.gebal = provider_function(
       l->provider, (const char *[]){"sgebal", "dgebal", "cgebal", "zgebal"}[l->op.precision]);
@@ -90,7 +90,7 @@ void decode_geev(lapack_call *l) {
     l->refusal = GPU_UNSUITED;
   if (!call_has(l->call, ARG_BALANC))
     return;
-  l->op.out.a = wants_right ? l->op.in.a : (view){0};
+  l->op.out.a = wants_right ? l->op.in.a : (view){};
   l->op.out.b = read_reals(l, ARG_SCALE, n);
   l->op.out.ilo = read_integers(l, ARG_ILO, 1);
   l->op.out.ihi = read_integers(l, ARG_IHI, 1);

@@ -61,7 +61,7 @@ static view with_shape(decoder *d, view v, shape s) {
 static void require_matrix(decoder *d, argument a, const view *v, int64_t batch) {
   bool present = v->list || v->data;
   for (int64_t member = 0; v->list && present && member < batch; member++)
-    present = v->list[member] != NULL;
+    present = v->list[member] != nullptr;
   require(d, a, present);
 }
 

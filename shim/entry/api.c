@@ -107,7 +107,7 @@ void offblas_keep_figures(void) {
 }
 
 static size_t write_into(char *text, size_t size, void write(FILE *)) {
-  char *whole = NULL;
+  char *whole = nullptr;
   size_t length = 0;
   FILE *out = open_memstream(&whole, &length);
   if (out) {
@@ -134,7 +134,7 @@ static void describe(FILE *out) {
     fprintf(out, "Problem: %s\n", gpu_problem());
   if (started)
     servers_describe(out);
-  const char *obstacle = settings.reuses ? watch_obstacle((address_range){0}) : NULL;
+  const char *obstacle = settings.reuses ? watch_obstacle((address_range){}) : nullptr;
   fprintf(out, "Reuse of matrices: %s%s\n",
           !settings.reuses ? "off"
           : obstacle       ? "only with offblas_keep, since "

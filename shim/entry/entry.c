@@ -28,7 +28,7 @@ void entry_initialise(void) {
   pthread_once(&once, configure);
 }
 
-__attribute__((constructor)) static void load(void) {
+[[gnu::constructor]] static void load(void) {
   const int error = errno;
   entry_initialise();
   hook_start();
@@ -39,7 +39,7 @@ static void resolve(void *b) {
   entry_initialise();
   const signature *s = &signatures[binding_symbol(b)->signature];
   binding_resolve(b, s->position[ARG_ALPHA] && !signature_is_level2(s),
-                  *settings.cpu_blas ? settings.cpu_blas : NULL);
+                  *settings.cpu_blas ? settings.cpu_blas : nullptr);
   fast_path_open(b);
 }
 
@@ -75,7 +75,7 @@ static void serve(void *data) {
                    : kind == FAMILY_COPY                    ? serve_copy(v)
                    : signature_is_level2(v->call.signature) ? serve_level2(v)
                                                             : serve_level3(v);
-  free(__atomic_exchange_n(&v->allocated, NULL, __ATOMIC_SEQ_CST));
+  free(__atomic_exchange_n(&v->allocated, nullptr, __ATOMIC_SEQ_CST));
   state_restore(&v->state);
   g->has_returned = true;
 }
@@ -86,9 +86,9 @@ static void leave(void *data) {
   serve_forwarding = g->was_forwarding;
   if (g->has_returned)
     return;
-  free(__atomic_exchange_n(&g->visit.allocated, NULL, __ATOMIC_SEQ_CST));
+  free(__atomic_exchange_n(&g->visit.allocated, nullptr, __ATOMIC_SEQ_CST));
   if (g->visit.state.cancel_state == PTHREAD_CANCEL_ENABLE)
-    pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
+    pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, nullptr);
 }
 
 void *entry_serve(binding *b, frame *f) {
@@ -100,7 +100,7 @@ void *entry_serve(binding *b, frame *f) {
   const argument fault = g.visit.fault;
   if (b->real && b->returns != RETURN_USUAL) {
     returns_convert(b->returns, b->real, f->words, f->vectors);
-    return NULL;
+    return nullptr;
   }
   /* A provider's error handler may never return, so it gets the call with nothing of ours pending.
    */
@@ -108,10 +108,10 @@ void *entry_serve(binding *b, frame *f) {
     return b->real;
   f->result = g.is_served ? argument_status[fault] : OFFBLAS_NO_CPU_BLAS;
   if (s->convention == CONVENTION_OFFBLAS)
-    return NULL;
+    return nullptr;
   if (!g.is_served)
     give_up(b);
   if (fault)
     provider_call_xerbla(b->provider, routine_names[s->routine], s->position[fault]);
-  return NULL;
+  return nullptr;
 }

@@ -9,6 +9,6 @@ void entry_initialise(void);
 /* Readies a binding for its first call. */
 void entry_resolve(binding *b);
 
-/* The trampoline's second call. Returns the function to pass the call on to, or NULL if it has been
- * served. */
+/* The trampoline's second call. Returns the function to pass the call on to, or nullptr if it has
+ * been served. */
 void *entry_serve(binding *b, frame *f);

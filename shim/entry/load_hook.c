@@ -39,13 +39,13 @@ static binding *vacant_binding(void) {
        i < BINDINGS; i++)
     if (!bindings[i].symbol)
       return &bindings[i];
-  return NULL;
+  return nullptr;
 }
 
 static void wrap(object_editor *editor, Elf64_Sym *entry, const symbol *s) {
   const object *o = editor->object;
   binding *b = vacant_binding();
-  provider *p = b ? provider_open(o, s->spelling) : NULL;
+  provider *p = b ? provider_open(o, s->spelling) : nullptr;
   if (!p || !object_edit(editor, entry))
     return;
   *b = (binding){.provider = p, .symbol = s};
@@ -58,7 +58,7 @@ static void wrap(object_editor *editor, Elf64_Sym *entry, const symbol *s) {
 /* libblastrampoline only passes calls on to a provider, which is wrapped itself. */
 static void wrap_object(const object *o) {
   object_editor editor = {.object = o};
-  int is_blas[SPELLINGS] = {0}; /* 1 or -1, once it is known */
+  int is_blas[SPELLINGS] = {}; /* 1 or -1, once it is known */
   if (object_lookup(o, "lbt_forward", false))
     return;
   for (const symbol *s = symbols; s < symbols + WRAPPED_SYMBOLS; s++) {
@@ -74,8 +74,7 @@ static void wrap_object(const object *o) {
 }
 
 /* A binding lives if its object is loaded, and is not a fresh copy at the same address. */
-static int find_survivors(struct dl_phdr_info *info, size_t size, void *unused) {
-  (void)size, (void)unused;
+static int find_survivors(struct dl_phdr_info *info, size_t, void *) {
   object o;
   if (!object_read(&o, info))
     return 0;
@@ -87,17 +86,16 @@ static int find_survivors(struct dl_phdr_info *info, size_t size, void *unused) 
 
 static void forget_unloaded(void) {
   memset(hook.alive, 0, sizeof hook.alive);
-  dl_iterate_phdr(find_survivors, NULL);
+  dl_iterate_phdr(find_survivors, nullptr);
   for (binding *b = bindings + SYMBOLS; b < bindings + hook.used; b++)
     if (b->symbol && !hook.alive[b - bindings]) {
       provider_close(b->provider);
-      b->symbol = NULL;
+      b->symbol = nullptr;
     }
 }
 
 /* The loader appends to its list, so with nothing unloaded the new objects are those at the end. */
-static int visit_for_providers(struct dl_phdr_info *info, size_t size, void *unused) {
-  (void)size, (void)unused;
+static int visit_for_providers(struct dl_phdr_info *info, size_t, void *) {
   object o;
   if (hook.position++ >= hook.first_new && object_read(&o, info) && !copies_include(&o))
     wrap_object(&o);
@@ -130,7 +128,7 @@ static void bind_to_own_library(void **slot, const char *name, void *data) {
       !binding_at(object_lookup(&hook.self, name, false)) ||
       object_lookup(editor->object, name, false))
     return;
-  void *own = NULL;
+  void *own = nullptr;
   for (int i = 0; !own && object_needed(editor->object, i); i++)
     if (object_named(&needed, object_needed(editor->object, i)) && needed.base != hook.self.base)
       own = object_lookup(&needed, name, false);
@@ -138,8 +136,7 @@ static void bind_to_own_library(void **slot, const char *name, void *data) {
     __atomic_store_n(slot, own, __ATOMIC_RELEASE);
 }
 
-static int visit_for_slots(struct dl_phdr_info *info, size_t size, void *unused) {
-  (void)size, (void)unused;
+static int visit_for_slots(struct dl_phdr_info *info, size_t, void *) {
   object o;
   const int position = hook.position++;
   if (position >= hook.first_new && object_read(&o, info)) {
@@ -156,8 +153,7 @@ static int visit_for_slots(struct dl_phdr_info *info, size_t size, void *unused)
 
 /* Runs as the first callback of a walk, whose recursive lock keeps the list still for the inner
  * ones. */
-static int scan(struct dl_phdr_info *info, size_t size, void *unused) {
-  (void)size, (void)unused;
+static int scan(struct dl_phdr_info *info, size_t, void *) {
   if (info->dlpi_adds == hook.adds)
     return 1;
   if (info->dlpi_subs != hook.subs) {
@@ -166,12 +162,12 @@ static int scan(struct dl_phdr_info *info, size_t size, void *unused) {
   }
   hook.subs = info->dlpi_subs;
   hook.fresh_count = hook.position = 0;
-  dl_iterate_phdr(visit_for_providers, NULL);
+  dl_iterate_phdr(visit_for_providers, nullptr);
   if (!hook.initial && object_containing(&hook.self, thunks))
     hook.initial = hook.position;
   qsort((void *)hook.fresh, (size_t)hook.fresh_count, sizeof *hook.fresh, by_address);
   hook.position = 0;
-  dl_iterate_phdr(visit_for_slots, NULL);
+  dl_iterate_phdr(visit_for_slots, nullptr);
   hook.first_new = hook.position;
   hook.adds = info->dlpi_adds;
   return 1;
@@ -183,22 +179,20 @@ extern __attribute__((visibility("hidden"))) const char _start[];
 /* Where this library is itself the program, it is the server, and hooks nothing. A sanitizer has
  * not started by the first call there. */
 /* NOLINTNEXTLINE(*-reserved-identifier,cert-*) */
-__attribute__((visibility("default"), no_sanitize("address", "thread"))) void __gmon_start__(void) {
+[[gnu::visibility("default"), gnu::no_sanitize("address", "thread")]] void __gmon_start__(void) {
   if (getauxval(AT_ENTRY) == (uintptr_t)_start)
     return;
   const int error = errno;
-  dl_iterate_phdr(scan, NULL);
+  dl_iterate_phdr(scan, nullptr);
   errno = error;
 }
 
-static int links_us(struct dl_phdr_info *info, size_t size, void *self) {
-  (void)size;
+static int links_us(struct dl_phdr_info *info, size_t, void *self) {
   object o;
   return object_read(&o, info) && object_needs(&o, object_soname(self));
 }
 
-static int compare_with_libc(struct dl_phdr_info *info, size_t size, void *self) {
-  (void)size;
+static int compare_with_libc(struct dl_phdr_info *info, size_t, void *self) {
   object o;
   return !object_read(&o, info)             ? 0
          : o.base == ((object *)self)->base ? -1
@@ -210,7 +204,7 @@ static int compare_with_libc(struct dl_phdr_info *info, size_t size, void *self)
 static bool is_only_preloaded(object *self) {
   if (dl_iterate_phdr(compare_with_libc, self) > 0 || dl_iterate_phdr(links_us, self))
     return false;
-  struct link_map *blas = NULL;
+  struct link_map *blas = nullptr;
   void *handle = dlopen(system_blas, RTLD_LAZY | RTLD_NOLOAD);
   const bool stands_in =
       handle && !dlinfo(handle, RTLD_DI_LINKMAP, (void *)&blas) && blas->l_addr == self->base;
@@ -250,14 +244,14 @@ bool hook_stay(void) {
 }
 
 /* R names its BLAS by asking which file dgemm_ lies in. For a thunk, that is the provider. */
-__attribute__((visibility("default"))) int dladdr(const void *address, Dl_info *info) {
+[[gnu::visibility("default")]] int dladdr(const void *address, Dl_info *info) {
   const binding *b = binding_at(address);
-  return dladdr1(b && b->real ? b->real : address, info, NULL, 0);
+  return dladdr1(b && b->real ? b->real : address, info, nullptr, 0);
 }
 
 /* A program built with AddressSanitizer exits if any library is preloaded before that one's, lest
  * it replace malloc. We replace nothing of the kind. */
 /* NOLINTNEXTLINE(*-reserved-identifier,cert-*) */
-__attribute__((visibility("default"))) const char *__asan_default_options(void) {
+[[gnu::visibility("default")]] const char *__asan_default_options(void) {
   return "verify_asan_link_order=0";
 }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <stdbool.h>
-
 /* Wraps the providers that are loaded now. Called once, from our constructor. */
 void hook_start(void);
 

@@ -6,8 +6,10 @@
 #include <math.h>
 
 enum { KNOWN = 1024, RUNS = 4 };
-static const double fill_rate = 5e9;
-static const double most_bytes = 192e6, most_batch_bytes = 64e6, longest_copy = 5e-3;
+static constexpr double fill_rate = 5e9;
+static constexpr double most_bytes = 192e6;
+static constexpr double most_batch_bytes = 64e6;
+static constexpr double longest_copy = 5e-3;
 
 /* A key is written after its correction, and neither changes again. */
 typedef struct {
@@ -52,20 +54,20 @@ trial_shape autotune_shape(const subject *s, const gpu_profile *gpu, const blas_
   return trial;
 }
 
-/* The key's place or a vacant one; NULL if there is neither. */
+/* The key's place or a vacant one; nullptr if there is neither. */
 static timed_shape *place_of(uint64_t key) {
   for (uint64_t tries = 0; tries < 32; tries++) {
     timed_shape *place = &timed[((key >> 32) + tries) % KNOWN];
     if (!place->key || place->key == key)
       return place;
   }
-  return NULL;
+  return nullptr;
 }
 
 /* With no room to remember a shape, the model stands. */
 estimate autotune_recall(const trial_shape *trial) {
   const timed_shape *place = place_of(trial->key);
-  return !place ? (estimate){1, 1} : place->key == trial->key ? place->correction : (estimate){0};
+  return !place ? (estimate){1, 1} : place->key == trial->key ? place->correction : (estimate){};
 }
 
 static estimate modelled(const subject *s, const knowledge *known, const blas_op *trial) {

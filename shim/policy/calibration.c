@@ -13,7 +13,7 @@
 #include <sys/stat.h>
 
 enum { ENTRIES = 512, TURN_POLLS = 3000 };
-static const double long_enough = 1e-3; /* seconds: a sample that shows the full rate */
+static constexpr double long_enough = 1e-3; /* seconds: a sample that shows the full rate */
 
 /* What is known for one subject. A newer entry replaces an older one. */
 typedef struct {
@@ -31,14 +31,15 @@ static lock calibrating;
 
 /* A round trip to the GPU that takes this many seconds has waited for a core, or for another job.
  * Measuring is then put off, for ever longer, and in the end done for this process alone. */
-static const double disturbed_latency = 1e-3, first_delay = 0.1;
+static constexpr double disturbed_latency = 1e-3;
+static constexpr double first_delay = 0.1;
 enum { MOST_DELAYS = 7 };
 static int delays;
 static double delayed_until;
 
 static void in_child(void) { lock_after_fork(&calibrating); }
 
-__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, in_child); }
+[[gnu::constructor]] static void watch_forks(void) { pthread_atfork(nullptr, nullptr, in_child); }
 
 typedef struct {
   bool may_decline, has_run;
@@ -54,10 +55,7 @@ static void enter(void *argument) {
     s->body(s->data);
 }
 
-static void leave(void *unused) {
-  (void)unused;
-  lock_release(&calibrating);
-}
+static void leave(void *) { lock_release(&calibrating); }
 
 bool calibration_exclusively(bool may_decline, void (*body)(void *), void *data) {
   section s = {may_decline, false, body, data};
@@ -70,13 +68,13 @@ static const entry *find(const subject *s) {
     if (entries[i].serial == s->provider->serial && entries[i].threads == s->threads &&
         entries[i].precision == s->precision)
       return &entries[i];
-  return NULL;
+  return nullptr;
 }
 
 void calibration_recall(const subject *s, knowledge *known) {
   const entry *e = find(s);
-  known->cpu = e ? &e->cpu : NULL;
-  known->gpu = e && e->gpu.rate ? &e->gpu : NULL;
+  known->cpu = e ? &e->cpu : nullptr;
+  known->gpu = e && e->gpu.rate ? &e->gpu : nullptr;
   known->gpu_was_sought = e && e->gpu_was_sought;
   known->gpu_is_current = e && e->gpu_is_current;
 }
@@ -90,7 +88,7 @@ static gpu_status append(const entry *e) {
 }
 
 static uint64_t provider_key(const subject *s) {
-  struct stat file = {0};
+  struct stat file = {};
   object blas = s->provider->object;
   object_containing(&blas, s->provider->routines[CPU_GEMM][s->precision]);
   stat(*blas.path ? blas.path : "/proc/self/exe", &file);
@@ -214,7 +212,7 @@ static gpu_profile find_gpu(const subject *s, uint64_t gpu, bool measures) {
       latency_trial(s->precision),
       streaming_trial(s->precision, s->threads > 2 ? 16000000 : 8000000, false)};
   double seconds[2], peaks[3];
-  gpu_peaks measured = {0};
+  gpu_peaks measured = {};
   bool is_whole = true;
   for (int i = 0; i < COUNT_OF(trials); i++) {
     seconds[i] = measures ? calibration_seconds(s, false, &trials[i])
@@ -230,7 +228,7 @@ static gpu_profile find_gpu(const subject *s, uint64_t gpu, bool measures) {
     is_whole &= peaks[i] > 0;
   }
   if (!is_whole)
-    return (gpu_profile){0};
+    return (gpu_profile){};
   const double bytes = op_bytes_read(&trials[1]) + op_bytes_written(&trials[1]);
   return (gpu_profile){.latency = seconds[0],
                        .bandwidth = bytes / fmax(seconds[1] - seconds[0], seconds[1] / 2),
@@ -244,7 +242,7 @@ gpu_status calibration_seek_gpu(const subject *s) {
   if (e.gpu_was_sought)
     return GPU_OK;
   const uint64_t gpu = (uint64_t)store_read(settings_key());
-  e.gpu = gpu ? find_gpu(s, gpu, false) : (gpu_profile){0};
+  e.gpu = gpu ? find_gpu(s, gpu, false) : (gpu_profile){};
   e.gpu_was_sought = true;
   return append(&e);
 }

@@ -70,7 +70,7 @@ static bool path_of(uint64_t key, char path[PATH_MAX]) {
 
 static double read_file(uint64_t key) {
   char path[PATH_MAX];
-  record r = {0};
+  record r = {};
   const int file = path_of(key, path) ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
   if (file < 0)
     return 0;

@@ -2,7 +2,6 @@
  * key. A file that is missing, damaged or cannot be written only means measuring again. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 /* A key is a hash that starts from this, which depends on this machine's processor and our version.

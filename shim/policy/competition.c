@@ -6,13 +6,14 @@
 #include <math.h>
 
 enum { CLASSES = 256 };
-static const int64_t job_memory =
+static constexpr int64_t job_memory =
     10000000000; /* nanoseconds for which another job is believed in */
 /* The weight of a new time. One that was bad counts for more, since it must not happen often. */
-static const double slower_weight = 0.5, faster_weight = 0.25;
+static constexpr double slower_weight = 0.5;
+static constexpr double faster_weight = 0.25;
 /* The GPU's slowdown fades by this much while the CPU works for as long as the GPU would take, so
  * that the GPU is tried again now and then, at a small share of the time. */
-static const double forgetting = 0.01;
+static constexpr double forgetting = 0.01;
 
 /* Logarithms, so that 0 is no slowdown. Threads may lose each other's updates. */
 typedef struct {
@@ -35,7 +36,7 @@ static bool is_felt(void) {
 
 estimate competition_slowdown(const work_size *w) {
   if (!is_felt())
-    return (estimate){0};
+    return (estimate){};
   const slowdown *known = class_of(w);
   return (estimate){expf(known->cpu), expf(known->gpu)};
 }

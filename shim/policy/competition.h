@@ -10,7 +10,7 @@
  * competition. */
 estimate competition_slowdown(const work_size *w);
 
-/* Notes what a call took that the GPU would have won on an idle machine. `call` is NULL if it ran
- * on the CPU. */
+/* Notes what a call took that the GPU would have won on an idle machine. `call` is nullptr if it
+ * ran on the CPU. */
 void competition_observe(const work_size *w, const decision *d, const gpu_call *call,
                          double seconds);

@@ -3,9 +3,13 @@
 
 #include <math.h>
 
-static const double call_overhead = 1e-7, slowest_rate = 2e9, slowest_bandwidth = 1e9;
-static const double faulting_bandwidth = 5e9, substitution_step = 4e-7;
-static const double core_bandwidth = 16e9; /* on the fast side, so that it errs towards the CPU */
+static constexpr double call_overhead = 1e-7;
+static constexpr double slowest_rate = 2e9;
+static constexpr double slowest_bandwidth = 1e9;
+static constexpr double faulting_bandwidth = 5e9;
+static constexpr double substitution_step = 4e-7;
+static constexpr double core_bandwidth =
+    16e9; /* on the fast side, so that it errs towards the CPU */
 
 /* Between two samples, time follows a power of the flops. Beyond the ends it is proportional. */
 static double gemm_seconds(const cpu_profile *c, double flops) {

@@ -4,7 +4,8 @@
 
 /* The CPU is preferred unless the GPU is 8% faster, since the CPU leaves the result in the cache.
  * Under competition the server also takes time from the cores that others are using. */
-static const double gpu_margin = 1.08, crowded_margin = 1.25;
+static constexpr double gpu_margin = 1.08;
+static constexpr double crowded_margin = 1.25;
 
 /* Seconds of forgone savings that justify the next step: measuring one core, measuring all, and
  * starting the server. An eager process expects a server, and only has to repay connecting to it.
@@ -12,11 +13,13 @@ static const double gpu_margin = 1.08, crowded_margin = 1.25;
 static const double thresholds[2][DEPTH_FULL + 1] = {{0.05, 0.05, 0.05}, {0.01, 0.005, 0.002}};
 
 /* An earlier run's GPU may have been replaced, so it is believed only up to this forgone saving. */
-static const double doubt_after = 20;
+static constexpr double doubt_after = 20;
 
 /* Where the model has the CPU slower by less than this factor, the shape is timed on both sides. A
  * share of what the GPU saves pays for that. */
-static const double close_ratio = 2.5, close_batch_ratio = 10, share_for_trials = 0.25;
+static constexpr double close_ratio = 2.5;
+static constexpr double close_batch_ratio = 10;
+static constexpr double share_for_trials = 0.25;
 
 /* A process cannot know how much work is still to come, so it stays on the CPU until what it has
  * forgone shows that a GPU matters. Savings are counted against a guess, so that the first run on a
@@ -39,7 +42,7 @@ static decision before_start(const work_size *w, const knowledge *known, policy_
     state->forgone[depth] += saving;
     return (decision){.reason = REASON_START_NOT_REPAID};
   }
-  return depth < DEPTH_FULL ? (decision){.need = NEED_CPU, .depth = depth + 1} : (decision){0};
+  return depth < DEPTH_FULL ? (decision){.need = NEED_CPU, .depth = depth + 1} : (decision){};
 }
 
 /* A call that joins a queue also delays all that come after it, by about as much as it waits

@@ -32,7 +32,7 @@ typedef struct {
   int threads;
   bool is_eager;
   bool is_tunable;        /* whether a trial can time such a call */
-  const cpu_profile *cpu; /* NULL if none has been measured */
+  const cpu_profile *cpu; /* nullptr if none has been measured */
   const gpu_profile *gpu; /* the same */
   bool gpu_was_sought;    /* among the measurements of earlier runs */
   bool gpu_is_current;    /* whether it is known to be that of the device in use */

@@ -15,7 +15,7 @@ fingerprint input_fingerprint(const lapack_op *op) {
   const view *a = &op->in.a;
   const bool wants_vectors = !view_is_empty(&op->out.u) || !view_is_empty(&op->out.vt);
   if (!op->routine->has_free_order && !(op->routine->has_free_signs && wants_vectors))
-    return (fingerprint){0};
+    return (fingerprint){};
   uint64_t hash =
       hash_word(hash_word((uintptr_t)op->routine, (uint64_t)a->rows), (uint64_t)a->cols);
   for (uint64_t i = 0; i < SAMPLES; i++) {
@@ -53,7 +53,7 @@ void input_complete_fingerprint(fingerprint *f, const lapack_op *op) {
 
 /* A hash's place, or else a vacant one, or else the last that was tried. */
 static _Atomic uint32_t *place_of(uint32_t hash) {
-  _Atomic uint32_t *place = NULL;
+  _Atomic uint32_t *place = nullptr;
   for (uint32_t probe = 0; probe < PROBES; probe++) {
     place = &table[((hash >> 2) + probe) % REMEMBERED];
     if (!*place || (*place & ~(uint32_t)SIDE_BITS) == hash)

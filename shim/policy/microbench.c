@@ -10,7 +10,7 @@
 #include <sys/mman.h>
 
 enum { FILL_PIECE = 2 << 20, FEWEST_RUNS = 3, MOST_RUNS = 40 };
-static const double too_slow_to_repeat = 0.02;
+static constexpr double too_slow_to_repeat = 0.02;
 
 /* Keeps a tight leading dimension tight, unless it would fall into a few sets of the cache. */
 static view resized(view v, int64_t height, int64_t width) {
@@ -19,7 +19,7 @@ static view resized(view v, int64_t height, int64_t width) {
   v.cols = v.trans ? height : width;
   v.ld = v.rows + (v.rows * v.size % 1024 ? 0 : 64 / v.size);
   v.stride = shared ? 0 : v.ld * v.cols;
-  v.list = NULL;
+  v.list = nullptr;
   v.offset = 0;
   return v;
 }
@@ -72,7 +72,7 @@ static void fill(job *j, int64_t piece) {
 static bool allocate_scratch(blas_op *o, scratch *s, int threads) {
   view *views[] = {&o->c, &o->a, &o->b};
   const char *first = o->c.data;
-  int64_t offsets[4] = {0};
+  int64_t offsets[4] = {};
   for (int matrix = 0; matrix < 3; matrix++) {
     const view *v = views[matrix];
     const int64_t bytes =
@@ -137,13 +137,13 @@ static void run_trial(void *argument) {
 
 static void free_scratch(void *argument) {
   scratch *s = &((trial *)argument)->scratch;
-  char *memory = __atomic_exchange_n(&s->memory, NULL, __ATOMIC_SEQ_CST);
+  char *memory = __atomic_exchange_n(&s->memory, nullptr, __ATOMIC_SEQ_CST);
   if (memory)
     munmap(memory, (size_t)s->bytes);
 }
 
 double microbench_run(const provider *p, bool on_cpu, blas_op o, int threads) {
-  trial t = {p, on_cpu, o, threads, {.memory = NULL}, 0};
+  trial t = {p, on_cpu, o, threads, {.memory = nullptr}, 0};
   guard_run(run_trial, free_scratch, &t);
   return t.seconds;
 }

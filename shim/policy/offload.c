@@ -30,9 +30,9 @@ void offload_blas(const provider *p, const blas_op *o, gpu_call *call, plan_prog
 void offload_level2(const provider *p, const level2_op *o, gpu_call *call) {
   const bool uploads = call->starts_keeping || !call->needs_resident;
   borrow_run(p, call->threads, uploads ? view_bytes(&o->a, 1) : 0, run_level2,
-             &(request){o, call, NULL});
+             &(request){o, call, nullptr});
 }
 
 void offload_lapack(const provider *p, const lapack_op *op, gpu_call *call) {
-  borrow_run(p, call->threads, lapack_traffic(op), run_lapack, &(request){op, call, NULL});
+  borrow_run(p, call->threads, lapack_traffic(op), run_lapack, &(request){op, call, nullptr});
 }

@@ -17,12 +17,12 @@ static lock state_lock; /* held only around arithmetic */
 
 static void in_child(void) { lock_after_fork(&state_lock); }
 
-__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, in_child); }
+[[gnu::constructor]] static void watch_forks(void) { pthread_atfork(nullptr, nullptr, in_child); }
 
 /* One call's way to a decision. */
 typedef struct {
   placement *placement;
-  const blas_op *op; /* NULL unless a trial can time it */
+  const blas_op *op; /* nullptr unless a trial can time it */
   policy_state *state;
   bool may_decline; /* whether to use the CPU rather than wait for another thread's measurements */
   knowledge known;
@@ -42,7 +42,7 @@ static void charge_for_trial(void *argument) {
   if (q->trial_cost <= q->state->trial_funds)
     q->state->trial_funds -= q->trial_cost;
   else
-    q->trial = NULL;
+    q->trial = nullptr;
 }
 
 static void find_out(void *argument) {
@@ -69,7 +69,7 @@ static void find_correction(inquiry *q) {
     lock_run(&state_lock, charge_for_trial, q);
     if (q->trial)
       calibration_exclusively(q->may_decline, find_out, q);
-    q->trial = NULL;
+    q->trial = nullptr;
   }
   q->known.correction = autotune_recall(&trial).cpu ? autotune_recall(&trial) : (estimate){1, 1};
 }
@@ -79,8 +79,8 @@ static void inquire(inquiry *q) {
   q->known =
       (knowledge){.threads = p->subject.threads,
                   .is_eager = settings.is_eager,
-                  .is_tunable = q->op != NULL,
-                  .slowdown = q->may_decline ? competition_slowdown(&p->work) : (estimate){0}};
+                  .is_tunable = q->op != nullptr,
+                  .slowdown = q->may_decline ? competition_slowdown(&p->work) : (estimate){}};
   do {
     calibration_recall(&p->subject, &q->known);
     lock_run(&state_lock, decide_now, q);
@@ -122,7 +122,7 @@ static void sight(placement *p, int index, const view *input, int64_t batch) {
     return;
   const sighting s = reuse_sight(input);
   const double bytes = view_bytes(input, 1), returns = s.is_promised ? INFINITY : s.returns;
-  p->call.matrices[index] = s.is_kept || returns ? input : NULL;
+  p->call.matrices[index] = s.is_kept || returns ? input : nullptr;
   p->work.kept_bytes += s.is_kept ? bytes : 0;
   if (returns * bytes > p->work.returns * p->work.returning_bytes) {
     p->returning = input;
@@ -136,7 +136,7 @@ static void sight(placement *p, int index, const view *input, int64_t batch) {
 static void weigh(placement *p, const blas_op *tunable) {
   inquire(&(inquiry){p, tunable, &state, .may_decline = true});
   p->call.seconds = p->decision.service;
-  p->call.starts_keeping = p->decision.starts_keeping ? p->returning : NULL;
+  p->call.starts_keeping = p->decision.starts_keeping ? p->returning : nullptr;
   p->call.may_decline = true;
   p->call.most_backlog = p->decision.most_backlog;
   if (!p->decision.need && (p->reason == REASON_NONE || p->reason == GPU_BUSY))
@@ -171,7 +171,7 @@ void place_level2(placement *p, const provider *library, const level2_op *o, int
   if (o->a.trans)
     gemv.a = view_mirror(view_of(gemv.a.data, o->a.rows, o->a.cols, o->a.rows, o->a.type),
                          SHAPE_SYMMETRIC);
-  weigh(p, o->kind != OP_SOLVE && fallback_can_run(library, &gemv) ? &gemv : NULL);
+  weigh(p, o->kind != OP_SOLVE && fallback_can_run(library, &gemv) ? &gemv : nullptr);
   p->call.needs_resident = true;
 }
 
@@ -179,14 +179,14 @@ void place_lapack(placement *p, const provider *library, const lapack_op *op, in
   const bool is_modelled = begin(p, library, op->precision, refusal);
   const bool is_remembered =
       is_modelled || (op->routine->has_free_order && (!p->reason || p->reason == GPU_UNSUITED));
-  p->fingerprint = is_remembered ? input_fingerprint(op) : (fingerprint){0};
+  p->fingerprint = is_remembered ? input_fingerprint(op) : (fingerprint){};
   const remembered_side side = input_recall(&p->fingerprint, op);
   if (is_modelled)
     p->work = model_lapack(op);
   if (op->routine->only_reads_a)
     sight(p, 0, &op->in.a, op->batch);
   if (is_modelled)
-    weigh(p, NULL);
+    weigh(p, nullptr);
   if (side == SIDE_CPU && (!p->reason || p->reason == GPU_BUSY)) {
     p->reason = REASON_SAME_INPUT;
     p->began = 0;
@@ -202,7 +202,7 @@ void place_lapack(placement *p, const provider *library, const lapack_op *op, in
 void placement_end(const placement *p) {
   const bool on_gpu = p->reason == REASON_NONE;
   if (p->began && (on_gpu || p->reason == GPU_BUSY))
-    competition_observe(&p->work, &p->decision, on_gpu ? &p->call : NULL,
+    competition_observe(&p->work, &p->decision, on_gpu ? &p->call : nullptr,
                         (double)(clock_nanoseconds() - p->began) * 1e-9);
   if (settings.mode == MODE_AUTO ? !p->decision.always_cpu && p->reason != GPU_TOO_LARGE
                                  : p->reason == GPU_UNSUITED)

@@ -16,8 +16,8 @@ static int environment_limit(void) {
                                  secure_getenv("OPENBLAS_NUM_THREADS")};
     int64_t limit = INT_MAX;
     for (int i = 0; i < 2; i++)
-      if (texts[i] && strtol(texts[i], NULL, 10) > 0)
-        limit = strtol(texts[i], NULL, 10);
+      if (texts[i] && strtol(texts[i], nullptr, 10) > 0)
+        limit = strtol(texts[i], nullptr, 10);
     known = (int)min64(limit, INT_MAX);
   }
   return known;
@@ -25,7 +25,7 @@ static int environment_limit(void) {
 
 static int cores_allowed(void) {
   static _Atomic int quota;
-  static _Thread_local int in_mask, uses;
+  static thread_local int in_mask, uses;
   if (!quota)
     quota = limits_cores();
   if (uses++ % USES_OF_A_MASK == 0) {

@@ -63,7 +63,7 @@ static bool write_report(int file, void write(FILE *)) {
 /* The last process to exit, as a rule the parent, keeps the name, unless it has nothing to say. */
 static bool write_file(const char *path) {
   const int descriptor = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-  FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "r");
+  FILE *file = descriptor < 0 ? nullptr : fdopen(descriptor, "r");
   if (!file)
     return false;
   struct stat status;
@@ -83,8 +83,7 @@ static bool write_file(const char *path) {
   return is_written;
 }
 
-static void deliver(void *unused) {
-  (void)unused;
+static void deliver(void *) {
   char path[PATH_MAX];
   if (!has_calls() && copies_has_earlier())
     return;
@@ -96,7 +95,7 @@ static void deliver(void *unused) {
   write_report(STDERR_FILENO, report_table);
 }
 
-__attribute__((destructor)) static void unload(void) {
+[[gnu::destructor]] static void unload(void) {
   if (settings.report.on)
-    shelter_run(deliver, NULL);
+    shelter_run(deliver, nullptr);
 }

@@ -93,7 +93,7 @@ static void log_line(void *data) {
   FILE *out = fmemopen(line, sizeof line, "w");
   if (!out)
     return;
-  const locale_t plain = newlocale(LC_ALL_MASK, "C", NULL), previous = uselocale(plain);
+  const locale_t plain = newlocale(LC_ALL_MASK, "C", nullptr), previous = uselocale(plain);
   write_line(out, l->signature, l->op);
   uselocale(previous);
   freelocale(plain);

@@ -33,7 +33,7 @@ static void forget(void) {
 
 void counters_start(void) {
   clock_gettime(CLOCK_REALTIME, &since);
-  pthread_atfork(NULL, NULL, forget);
+  pthread_atfork(nullptr, nullptr, forget);
 }
 
 struct timespec counters_since(void) { return since; }
@@ -67,7 +67,7 @@ void counters_add(const call_record *entry) {
     size_class--;
   if (entry->is_small)
     add_sample(entry, size_class);
-  counter_words one = {0};
+  counter_words one = {};
   one.named.calls[entry->on_gpu] = 1;
   one.named.nanoseconds[entry->on_gpu] = entry->nanoseconds;
   one.named.bytes[entry->on_gpu] = entry->on_gpu ? entry->link_bytes : (int64_t)entry->bytes;
@@ -95,7 +95,7 @@ static void add_skipped(counters *sum, int routine) {
 }
 
 counters counters_sum(int routine, int size_class) {
-  counter_words sum = {0};
+  counter_words sum = {};
   for (int r = routine < 0 ? 0 : routine; r < (routine < 0 ? ROUTINES : routine + 1); r++) {
     for (int c = 0; c < SIZE_CLASSES; c++)
       for (int i = 0; i < FIELDS && (size_class < 0 || size_class == c); i++)

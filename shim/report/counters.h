@@ -27,7 +27,7 @@ typedef struct {
  * They are taken to be like those that were seen. */
 enum { SKIP_ROWS = 16 };
 typedef struct {
-  _Alignas(64) _Atomic int64_t calls[ROUTINES];
+  alignas(64) _Atomic int64_t calls[ROUTINES];
 } skip_row;
 extern skip_row counters_skipped[SKIP_ROWS];
 

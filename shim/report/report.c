@@ -94,7 +94,7 @@ void report_table(FILE *out) {
   table_row(out, "total", "", &total);
   if (total.reused_bytes)
     fprintf(out, "Matrices that stayed on the GPU saved %s MB of uploads.\n",
-            decimal((char[32]){0}, total.reused_bytes, 1000000, 1));
+            decimal((char[32]){}, total.reused_bytes, 1000000, 1));
   if (*reuse_problem())
     fprintf(out, "A matrix could not stay on the GPU: %s.\n", reuse_problem());
 }

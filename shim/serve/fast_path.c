@@ -68,15 +68,15 @@ BARE void *fast_path_take(const binding *b, const uint64_t *words) {
   const fast_path *f = &b->fast_path;
   const uint32_t limit = atomic_load_explicit(&f->limit, memory_order_acquire);
   if (!limit || limit == ALWAYS)
-    return limit ? b->real : NULL;
+    return limit ? b->real : nullptr;
   const sizes s = sizes_of(f, words);
   const uint8_t watch = atomic_load_explicit(&f->watch, memory_order_relaxed);
   if (is_below(s, limit))
-    return watch == WATCH_NONE || (watch == WATCH_SAMPLE && skips(b, words)) ? b->real : NULL;
+    return watch == WATCH_NONE || (watch == WATCH_SAMPLE && skips(b, words)) ? b->real : nullptr;
   const uint64_t box = atomic_load_explicit(&f->box, memory_order_relaxed);
   return watch == WATCH_NONE && s.m <= edge(box, 0) && s.n <= edge(box, 1) && s.k <= edge(box, 2)
              ? b->real
-             : NULL;
+             : nullptr;
 }
 
 bool fast_path_is_small(const binding *b, const call *c) {

@@ -4,7 +4,7 @@
 #include "fallback/provider/binding.h"
 #include "shim/decode/call.h"
 
-/* The trampoline's first call. Returns the function to pass the call on to, or NULL for "look
+/* The trampoline's first call. Returns the function to pass the call on to, or nullptr for "look
  * closer". */
 void *fast_path_take(const binding *b, const uint64_t *words);
 

@@ -7,7 +7,7 @@
 #include "shim/serve/fast_path.h"
 #include "shim/serve/serve.h"
 
-_Thread_local const signature *serve_forwarding;
+thread_local const signature *serve_forwarding;
 
 static const argument lengths[] = {ARG_LWORK, ARG_LRWORK, ARG_LIWORK};
 

@@ -13,7 +13,7 @@
 #include <stdlib.h>
 
 /* Returns whether the op is done: by the GPU, or by the CPU from where the GPU left off. */
-__attribute__((noinline)) static bool try_gpu(visit *v, const blas_op *o, placement *where) {
+[[gnu::noinline]] static bool try_gpu(visit *v, const blas_op *o, placement *where) {
   plan_progress progress;
   offload_blas(v->binding->provider, o, &where->call, &progress);
   where->reason = (int)where->call.status;
@@ -52,7 +52,7 @@ static void serve_ops(visit *v, blas_op *ops, int64_t count, bool is_whole_call)
                        .reason = REASON_TRIVIAL,
                        .is_small = fast_path_is_small(b, &v->call)};
   int64_t left = 0;
-  placement where = {0};
+  placement where = {};
   cpu_is_inside = true;
   for (const blas_op *o = ops; o < ops + count; o++) {
     if (settings.log.on)

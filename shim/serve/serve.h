@@ -18,8 +18,8 @@ bool serve_level3(visit *v);
 bool serve_lapack(visit *v);
 bool serve_copy(visit *v);
 
-/* The LAPACK routine that this thread has passed on to a provider, or NULL. */
-extern _Thread_local const signature *serve_forwarding;
+/* The LAPACK routine that this thread has passed on to a provider, or nullptr. */
+extern thread_local const signature *serve_forwarding;
 
 /* Says where a sizeable LAPACK call has just run. */
 void serve_copy_note_lapack(bool on_gpu);

@@ -23,7 +23,7 @@ typedef struct {
 static _Atomic bool lapack_is_on_gpu;
 
 /* This thread's transpose. */
-static _Thread_local struct {
+static thread_local struct {
   uintptr_t next_row; /* 0 after LAPACK, when any row may begin one */
   int threads;        /* 0 until they have been chosen */
   openblas_pool *pool;
@@ -82,7 +82,7 @@ bool serve_copy(visit *v) {
     const bool aliases = max64(work.from_step, work.to_step) % ALIASING_STRIDE == 0;
     run.threads = (int)min64(min64(count / (aliases ? SHARE / 2 : SHARE), MOST_THREADS),
                              threads_allowed(b->provider));
-    run.pool = run.threads < FEWEST_THREADS ? NULL : borrow_pool(b->provider);
+    run.pool = run.threads < FEWEST_THREADS ? nullptr : borrow_pool(b->provider);
   }
   if (run.threads >= FEWEST_THREADS)
     borrow_job(run.pool, &work.job, copy_piece, run.threads);

@@ -174,8 +174,8 @@ static void read_entry(const char *entry) {
 }
 
 static int64_t launcher_number(const char *name) {
-  const char *text = name ? secure_getenv(name) : NULL;
-  return text ? strtol(text, NULL, 10) : -1;
+  const char *text = name ? secure_getenv(name) : nullptr;
+  return text ? strtol(text, nullptr, 10) : -1;
 }
 
 /* Open MPI, MPICH, MVAPICH, PALS, Flux and Slurm, which may have started any of the others. Slurm's
@@ -184,12 +184,12 @@ static void read_mpi_ranks(gpu_settings *gpu) {
   static const struct {
     const char *rank, *ranks, *nodes;
   } launchers[] = {
-      {"OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE", NULL},
-      {"MPI_LOCALRANKID", "MPI_LOCALNRANKS", NULL},
-      {"MV2_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_SIZE", NULL},
-      {"PALS_LOCAL_RANKID", "PALS_LOCAL_SIZE", NULL},
+      {"OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE", nullptr},
+      {"MPI_LOCALRANKID", "MPI_LOCALNRANKS", nullptr},
+      {"MV2_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_SIZE", nullptr},
+      {"PALS_LOCAL_RANKID", "PALS_LOCAL_SIZE", nullptr},
       {"FLUX_TASK_LOCAL_ID", "FLUX_JOB_SIZE", "FLUX_JOB_NNODES"},
-      {"SLURM_LOCALID", "SLURM_STEP_TASKS_PER_NODE", NULL},
+      {"SLURM_LOCALID", "SLURM_STEP_TASKS_PER_NODE", nullptr},
   };
   gpu->local_ranks = 1;
   for (int i = 0; i < COUNT_OF(launchers); i++) {
@@ -208,7 +208,7 @@ static void read_mpi_ranks(gpu_settings *gpu) {
 void settings_read(void) {
   read_mpi_ranks(&settings.gpu);
   settings.reuses = true;
-  for (char **entry = getauxval(AT_SECURE) ? NULL : environ; entry && *entry; entry++)
+  for (char **entry = getauxval(AT_SECURE) ? nullptr : environ; entry && *entry; entry++)
     if (!strncasecmp(*entry, "OFFBLAS_", strlen("OFFBLAS_")))
       read_entry(*entry);
   settings.keeps_figures = settings.report.on;

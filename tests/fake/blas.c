@@ -37,7 +37,7 @@ static char diag_of(const blas_handle *h, int value) { return letter(h, value, "
 static char side_of(const blas_handle *h, int value) { return letter(h, value, "LR", "LR", 141); }
 
 static void run_member(product *p, char *a, const char *b, char *c) {
-  dyncall_arguments call = {0};
+  dyncall_arguments call = {};
   uint64_t *word = call.words;
   const bool triangular = p->family == 't' || p->family == 's';
   for (int j = 0; p->family == 't' && b != c && j < p->n; j++)
@@ -47,13 +47,13 @@ static void run_member(product *p, char *a, const char *b, char *c) {
     *word++ = (uintptr_t)&p->flags[i];
   const void *const rest[] = {&p->m,
                               &p->n,
-                              p->family == 'g' ? &p->k : NULL,
+                              p->family == 'g' ? &p->k : nullptr,
                               p->scalars[0],
                               a,
                               &p->ld[0],
-                              triangular ? NULL : b,
-                              triangular ? NULL : &p->ld[1],
-                              triangular ? NULL : p->scalars[1],
+                              triangular ? nullptr : b,
+                              triangular ? nullptr : &p->ld[1],
+                              triangular ? nullptr : p->scalars[1],
                               c,
                               &p->ld[2]};
   for (size_t i = 0; i < sizeof rest / sizeof *rest; i++)
@@ -119,7 +119,7 @@ static int submit(const blas_handle *h, const char *precision, product p, const 
   static int p##name(blas_handle *h, int side, int uplo, int m, int n, void *alpha, char *a,       \
                      int lda, char *b, int ldb, void *beta, char *c, int ldc) {                    \
     return submit(h, #p,                                                                           \
-                  (product){{0},                                                                   \
+                  (product){{},                                                                    \
                             p##name##_,                                                            \
                             'y',                                                                   \
                             {side_of(h, side), uplo_of(h, uplo)},                                  \
@@ -143,7 +143,7 @@ static int submit(const blas_handle *h, const char *precision, product p, const 
                       int lda, int64_t sa, char *b, int ldb, int64_t sb, void *beta, char *c,      \
                       int ldc, int64_t sc, int count) {                                            \
     return submit(h, #p,                                                                           \
-                  (product){{0},                                                                   \
+                  (product){{},                                                                    \
                             p##gemm_,                                                              \
                             'g',                                                                   \
                             {trans_of(h, ta), trans_of(h, tb)},                                    \
@@ -164,7 +164,7 @@ static int submit(const blas_handle *h, const char *precision, product p, const 
   static int p##trmm(blas_handle *h, int side, int uplo, int trans, int diag, int m, int n,        \
                      void *alpha, char *a, int lda, char *b, int ldb, char *c, int ldc) {          \
     return submit(h, #p,                                                                           \
-                  (product){{0},                                                                   \
+                  (product){{},                                                                    \
                             p##trmm_,                                                              \
                             't',                                                                   \
                             TRIANGULAR_FLAGS,                                                      \
@@ -175,13 +175,13 @@ static int submit(const blas_handle *h, const char *precision, product p, const 
                             {lda, ldb, ldc},                                                       \
                             1,                                                                     \
                             .matrices = {a, b, c}},                                                \
-                  alpha, NULL);                                                                    \
+                  alpha, nullptr);                                                                 \
   }                                                                                                \
   static int p##trsm(blas_handle *h, int side, int uplo, int trans, int diag, int m, int n,        \
                      void *alpha, char *a, int lda, char *b, int ldb) {                            \
     REQUIRE(!h->is_rocm); /* rocBLAS's inverts blocks, and is not as accurate as substitution */   \
     return submit(h, #p,                                                                           \
-                  (product){{0},                                                                   \
+                  (product){{},                                                                    \
                             p##trsm_,                                                              \
                             's',                                                                   \
                             TRIANGULAR_FLAGS,                                                      \
@@ -192,7 +192,7 @@ static int submit(const blas_handle *h, const char *precision, product p, const 
                             {lda, ldb, ldb},                                                       \
                             1,                                                                     \
                             .matrices = {a, b, b}},                                                \
-                  alpha, NULL);                                                                    \
+                  alpha, nullptr);                                                                 \
   }                                                                                                \
   SYMM(P, p, size, symm)                                                                           \
   ALIAS(cublas##P##gemm_v2, p##gemm)                                                               \

@@ -22,7 +22,6 @@
  * One more control, `delay`, is the microseconds that another job adds to each product. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -32,7 +31,7 @@ enum { OUT_OF_MEMORY = 2, NO_DEVICE = 100, BAD_DEVICE = 101, NOT_READY = 600, LA
 enum { MOST_DEVICES = 8 };
 
 typedef struct task {
-  void (*run)(struct task *self); /* NULL for one that only orders others */
+  void (*run)(struct task *self); /* nullptr for one that only orders others */
   struct stream *after;           /* it waits until this stream has done `after_count` tasks */
   int64_t after_count;
   struct task *next;
@@ -55,12 +54,12 @@ typedef struct {
 } statistics;
 
 extern statistics *stats;
-extern _Thread_local int current_device; /* -1 for none */
+extern thread_local int current_device; /* -1 for none */
 
 int64_t setting(const char *name, int64_t otherwise);
 
 #define REQUIRE(condition) ((condition) ? (void)0 : violation(#condition, __FILE__, __LINE__))
-__attribute__((noreturn)) void violation(const char *condition, const char *file, int line);
+[[noreturn]] void violation(const char *condition, const char *file, int line);
 
 /* Begins an entry: takes the lock until the scope ends, and returns `failure` if it is to fail. */
 #define ENTER(failure)                                                                             \

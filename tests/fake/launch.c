@@ -36,7 +36,7 @@ int fake_module_load(void **module, const void *code) {
   ENTER(OUT_OF_MEMORY);
   const Elf64_Ehdr *header = code;
   const bool is_amd = !memcmp(code, ELFMAG, SELFMAG);
-  REQUIRE(is_amd ? header->e_machine == EM_AMDGPU : strstr(code, ".target sm_90") != NULL);
+  REQUIRE(is_amd ? header->e_machine == EM_AMDGPU : strstr(code, ".target sm_90") != nullptr);
   char *mark = memmem(code, is_amd ? header->e_shoff : strlen(code), "module_", strlen("module_"));
   REQUIRE(mark);
   *module = mark + strlen("module_");
@@ -45,7 +45,7 @@ int fake_module_load(void **module, const void *code) {
 
 int fake_module_function(void **found, void *module, const char *name) {
   ENTER(LAUNCH_FAILED);
-  *found = NULL;
+  *found = nullptr;
   for (int k = 0; k < KERNEL_COUNT; k++)
     for (const function *f = functions[k]; f < functions[k] + 4; f++)
       if (f->entry && !strcmp(f->name, name) && !strncmp(f->module, module, strlen(f->module)))
@@ -86,7 +86,7 @@ static void thread_main(void) {
 }
 
 static void run_launch(task *t) {
-  static _Alignas(16) void *stacks[KERNEL_THREADS][STACK_WORDS + 8];
+  static alignas(16) void *stacks[KERNEL_THREADS][STACK_WORDS + 8];
   running = (const launch *)t;
   for (int thread = 0; thread < running->threads; thread++) {
     stacks[thread][STACK_WORDS - 2] = (void *)thread_main;
@@ -118,7 +118,7 @@ int fake_launch(void *handle, unsigned blocks, unsigned blocks_y, unsigned block
                 void *queue, void **arguments, void **extra) {
   ENTER(LAUNCH_FAILED);
   const function *f = handle;
-  const bool is_level3 = strstr(f->module, "level3") != NULL;
+  const bool is_level3 = strstr(f->module, "level3") != nullptr;
   REQUIRE(blocks && threads == (is_level3 ? LEVEL3_THREADS : KERNEL_THREADS) &&
           blocks <= UINT32_MAX / threads);
   REQUIRE(blocks_y == 1 && blocks_z == 1 && threads_y == 1 && threads_z == 1 && !shared && !extra);

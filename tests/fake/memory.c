@@ -35,7 +35,7 @@ char *device_matrix(int device, const void *address, int64_t rows, int64_t colum
 }
 
 static char *map(size_t size, int access) {
-  char *address = mmap(NULL, size, access, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  char *address = mmap(nullptr, size, access, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   REQUIRE(address != MAP_FAILED);
   madvise(address, size, MADV_HUGEPAGE);
   return address;
@@ -91,7 +91,7 @@ int fake_allocate(char **address, size_t bytes) {
   if ((size_t)stats->used[current_device] + bytes > capacity() ||
       (int64_t)bytes > stats->allocation)
     return OUT_OF_MEMORY;
-  *address = add_block(current_device, bytes, NULL);
+  *address = add_block(current_device, bytes, nullptr);
   memset(blocks->bytes, 0x5a, bytes); /* as if another client had left it */
   return 0;
 }

@@ -15,14 +15,14 @@
 #include <unistd.h>
 
 statistics *stats;
-_Thread_local int current_device = -1;
+thread_local int current_device = -1;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic bool is_started;
 
 int64_t setting(const char *name, int64_t otherwise) {
   const char *text = getenv(name);
-  return text ? strtoll(text, NULL, 10) : otherwise;
+  return text ? strtoll(text, nullptr, 10) : otherwise;
 }
 
 void violation(const char *condition, const char *file, int line) {
@@ -31,11 +31,11 @@ void violation(const char *condition, const char *file, int line) {
 }
 
 /* A vendor's library has no business in the program's own process. */
-__attribute__((constructor)) static void load(void) {
+[[gnu::constructor]] static void load(void) {
   const char *path = getenv("FAKE_GPU_STATS");
   const int file = path ? open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
   const bool is_shared = file >= 0 && !ftruncate(file, sizeof *stats);
-  stats = mmap(NULL, sizeof *stats, PROT_READ | PROT_WRITE,
+  stats = mmap(nullptr, sizeof *stats, PROT_READ | PROT_WRITE,
                is_shared ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS, file, 0);
   if (file >= 0)
     close(file);
@@ -56,7 +56,7 @@ __attribute__((constructor)) static void load(void) {
 /* A GPU never waits for a core, so the thread is favoured where that is allowed. */
 static void schedule_thread(void) {
   const int64_t core = setting("FAKE_GPU_CORE", -1);
-  cpu_set_t only = {0};
+  cpu_set_t only = {};
   if (core < 0) {
     setpriority(PRIO_PROCESS, 0, -15);
     return;
@@ -67,7 +67,7 @@ static void schedule_thread(void) {
 
 bool call_begin(void) {
   REQUIRE(is_started);
-  static _Thread_local bool is_scheduled;
+  static thread_local bool is_scheduled;
   if (!is_scheduled)
     schedule_thread();
   is_scheduled = true;
@@ -78,10 +78,7 @@ bool call_begin(void) {
   return stats->calls == stats->fail || stats->calls >= stats->fail_from;
 }
 
-void call_end(const bool *fails) {
-  (void)fails;
-  pthread_mutex_unlock(&lock);
-}
+void call_end(const bool *) { pthread_mutex_unlock(&lock); }
 
 bool is_next_result_wrong(void) { return ++stats->results == stats->wrong; }
 

@@ -40,7 +40,7 @@ static int run_geev(factor_task *f, void *work, int length) {
                          f->a,
                          &f->lda,
                          f->tau,
-                         is_complex ? NULL
+                         is_complex ? nullptr
                                     : f->tau + (ptrdiff_t)f->n * precision_size(f->precision),
                          work,
                          &one,
@@ -48,9 +48,9 @@ static int run_geev(factor_task *f, void *work, int length) {
                          &f->ldvr,
                          work,
                          &length,
-                         is_complex ? (char *)work + 16L * length : NULL,
+                         is_complex ? (char *)work + 16L * length : nullptr,
                          &info};
-  dyncall_arguments call = {0};
+  dyncall_arguments call = {};
   for (int i = 0, given = 0; i < COUNT_OF(words); i++)
     if (words[i])
       call.words[given++] = (uintptr_t)words[i];
@@ -86,7 +86,7 @@ static void run_factor(task *t) {
 }
 
 static void *device_vector(void *address, int length, int size) {
-  return address ? device_matrix(current_device, address, length, 1, length, size) : NULL;
+  return address ? device_matrix(current_device, address, length, 1, length, size) : nullptr;
 }
 
 /* rocSOLVER takes no workspace. */
@@ -101,7 +101,7 @@ static int submit(const blas_handle *h, factor_task f, int uplo, void *work, int
   f.tau = device_vector(
       f.tau, f.routine == FACTOR_GEEV && !precision_is_complex(f.precision) ? 2 * f.n : shorter,
       size);
-  f.vr = f.vr ? device_matrix(current_device, f.vr, f.n, f.n, f.ldvr, size) : NULL;
+  f.vr = f.vr ? device_matrix(current_device, f.vr, f.n, f.n, f.ldvr, size) : nullptr;
   f.ipiv = device_vector(f.ipiv, shorter, sizeof(int));
   f.info = device_vector(f.info, 1, sizeof(int));
   device_vector(work, WORKSPACE, size);
@@ -120,7 +120,7 @@ static int query(const blas_handle *h, int m, int n, const void *a, int lda, int
 }
 
 #define TASK(routine, P, m, ...)                                                                   \
-  (factor_task) { {0}, FACTOR_##routine, PRECISION_##P, m, n, lda, .a = a, __VA_ARGS__ }
+  (factor_task) { {}, FACTOR_##routine, PRECISION_##P, m, n, lda, .a = a, __VA_ARGS__ }
 #define QUERY(name) EXPORT __typeof__(query) name##_bufferSize __attribute__((alias("query")));
 
 #define ROUTINES(P, p)                                                                             \
@@ -141,13 +141,13 @@ static int query(const blas_handle *h, int m, int n, const void *a, int lda, int
   }                                                                                                \
   EXPORT int rocsolver_##p##getrf(blas_handle *h, int m, int n, char *a, int lda, int *ipiv,       \
                                   int *info) {                                                     \
-    return cusolverDn##P##getrf(h, m, n, a, lda, NULL, ipiv, info);                                \
+    return cusolverDn##P##getrf(h, m, n, a, lda, nullptr, ipiv, info);                             \
   }                                                                                                \
   EXPORT int rocsolver_##p##potrf(blas_handle *h, int uplo, int n, char *a, int lda, int *info) {  \
-    return cusolverDn##P##potrf(h, uplo, n, a, lda, NULL, WORKSPACE, info);                        \
+    return cusolverDn##P##potrf(h, uplo, n, a, lda, nullptr, WORKSPACE, info);                     \
   }                                                                                                \
   EXPORT int rocsolver_##p##geqrf(blas_handle *h, int m, int n, char *a, int lda, char *tau) {     \
-    return cusolverDn##P##geqrf(h, m, n, a, lda, tau, NULL, WORKSPACE, NULL);                      \
+    return cusolverDn##P##geqrf(h, m, n, a, lda, tau, nullptr, WORKSPACE, nullptr);                \
   }
 
 ROUTINES(S, s)
@@ -166,7 +166,7 @@ EXPORT int cusolverDnCreateParams(void **options) {
       int w_type, char *w, int vl_type, void *vl, int64_t ldvl, int vr_type, char *vr,             \
       int64_t ldvr, int compute_type
 #define REQUIRE_GEEV_OPERANDS                                                                      \
-  REQUIRE(h &&options && !jobvl && !vl && ldvl == 1 && jobvr == (vr != NULL) && a && w &&          \
+  REQUIRE(h && options && !jobvl && !vl && ldvl == 1 && jobvr == (vr != nullptr) && a && w &&      \
           lda >= n && ldvr >= (vr ? n : 1) && w_type == type && vl_type == type &&                 \
           vr_type == type && compute_type == type)
 
@@ -183,7 +183,7 @@ EXPORT int cusolverDnXgeev(GEEV_OPERANDS, void *work, size_t bytes, char *host, 
   memset(host, 0, host_bytes);
   const precision p = (precision)(type % 2 + 2 * (type >= CUDA_COMPLEX_32));
   return submit(h,
-                (factor_task){{0},
+                (factor_task){{},
                               FACTOR_GEEV,
                               p,
                               (int)n,

@@ -38,7 +38,7 @@ void enqueue(stream *s, const task *t, size_t bytes) {
 /* One stream is favoured for a while, so that it can run far ahead of the others. */
 static bool run_one(void) {
   static stream *favoured;
-  stream *chosen = NULL;
+  stream *chosen = nullptr;
   uint64_t ready = 0;
   const bool keep = chance(16) != 0;
   for (stream *s = streams; s; s = s->next)

@@ -212,7 +212,7 @@ def test_a_legacy_program_links_with_the_library_alone(tmp_path, bits):
     program = compile_to(
         tmp_path / "a", "gfortran", *flags, TESTS / "clients/legacy.f90", *libraries
     )
-    assert run(program, preload=False).report["gpu_calls"] == 2
+    assert run(program, preload=False).report["gpu_calls"] == 3
 
 
 @fake_only

@@ -90,7 +90,8 @@ from scipy.linalg import blas
 a = np.random.default_rng(1).random((1100, 1100)).T
 c, x = blas.dgemm(1, a, a, trans_a={trans_a}, trans_b={trans_b}), a[0].copy()
 assert np.allclose(c @ x, (a, a.T)[{trans_a}] @ ((a, a.T)[{trans_b}] @ x), rtol=1e-12)"""
-    assert 1 <= python(script, **backend).report["gpu_bytes"] / (2 * 1100 * 1100 * 8) < 1.05
+    figures = python(script, **backend).report["routines"]["dgemm"]
+    assert 1 <= figures["gpu_bytes"] / (2 * 1100 * 1100 * 8) < 1.05
 
 
 def test_a_shared_input_crosses_once():

@@ -44,7 +44,7 @@ def test_cmake_install(tmp_path):
     )
     call("cmake", "-S", tmp_path, "-B", tmp_path / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
     call("cmake", "--build", tmp_path / "build")
-    assert run(tmp_path / "build/user", preload=False).report["gpu_calls"] == 2
+    assert run(tmp_path / "build/user", preload=False).report["gpu_calls"] == 3
 
 
 def test_deb(tmp_path):

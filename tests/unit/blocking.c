@@ -5,7 +5,7 @@
 static int64_t random_size(void) { return between(1, 1L << between(0, 15)); }
 
 static void check_tiles_fit(const plan *p, int64_t largest) {
-  plan_cursor at = {0};
+  plan_cursor at = {};
   step s;
   for (int count = 0; count < 300 && plan_next(p, &at, &s); count++) {
     const view *tiles[ROLES] = {&s.op.a, &s.op.b, &s.op.c};

@@ -53,7 +53,7 @@ static void check_sides(void) {
   CHECK(!large.need && large.reason == REASON_NONE && large.most_backlog > 0 &&
         large.most_backlog < 0.01);
   CHECK(once_started(gemm(1000, 1000, 1000), knowing(&slow)).reason == REASON_TOO_SMALL);
-  CHECK(once_started(gemm(1000, 1000, 1000), knowing(NULL)).need == NEED_GPU);
+  CHECK(once_started(gemm(1000, 1000, 1000), knowing(nullptr)).need == NEED_GPU);
 
   knowledge known = knowing(&fast);
   known.slowdown = (estimate){1, 50};
@@ -83,7 +83,7 @@ static void check_start(void) {
 }
 
 static void check_reuse(void) {
-  const level2_op o = {OP_PRODUCT, PRECISION_D, .a = view_of(NULL, 8000, 8000, 8000, TYPE_D)};
+  const level2_op o = {OP_PRODUCT, PRECISION_D, .a = view_of(nullptr, 8000, 8000, 8000, TYPE_D)};
   work_size gemv = model_level2(&o);
   CHECK(once_started(gemv, knowing(&fast)).reason == GPU_NOT_RESIDENT);
   CHECK(calls_before_start(gemv, knowing(&fast)) == -1);

@@ -4,7 +4,7 @@
 #include <string.h>
 
 enum { UNITS = 400, BYTES = UNITS * HEAP_ALIGNMENT, HELD = 40 };
-static _Alignas(HEAP_ALIGNMENT) char memory[BYTES];
+static alignas(HEAP_ALIGNMENT) char memory[BYTES];
 static char is_taken[UNITS];
 
 /* The first run of so many free units, by looking at each. */
@@ -14,7 +14,7 @@ static char *first_fit(int64_t units) {
     if (run == units)
       return memory + (unit + 1 - units) * HEAP_ALIGNMENT;
   }
-  return NULL;
+  return nullptr;
 }
 
 static void mark(extent e, char value) {
@@ -24,8 +24,8 @@ static void mark(extent e, char value) {
 }
 
 int main(void) {
-  heap h = {0};
-  extent held[HELD] = {0};
+  heap h = {};
+  extent held[HELD] = {};
   int refusals = 0;
   CHECK(!heap_allocate(&h, 1));
   heap_free(&h, memory, BYTES);

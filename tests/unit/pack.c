@@ -4,7 +4,7 @@
 #include <math.h>
 
 enum { ROOM = 20000 };
-static _Alignas(64) double host[ROOM], staged[ROOM];
+static alignas(64) double host[ROOM], staged[ROOM];
 
 static void in_pieces(void copy(const packed_tile *, int64_t, int64_t, char *),
                       const packed_tile *layout) {
@@ -38,7 +38,7 @@ static void check_packed(const view *tile, const view *packed, int64_t batch, bo
 
 int main(void) {
   for (int turn = 0; turn < 1000; turn++) {
-    bool is_referenced[ROOM] = {0};
+    bool is_referenced[ROOM] = {};
     const int64_t batch = between(1, 3);
     const view tile = random_tile();
     packed_tile layout = pack_layout(&tile, batch);

@@ -105,7 +105,7 @@ int main(void) {
     p.band = between(0, 2);
     p.shares = (int)between(1, plan_most_shares(&p));
     for (p.share = p.shares - 1; p.share >= 0; p.share--) {
-      plan_cursor at = {0};
+      plan_cursor at = {};
       int64_t outputs = 0;
       for (step s; plan_next(&p, &at, &s); outputs += s.last) {
         CHECK(s.output == outputs && s.op.kind != OP_RANK2);

@@ -11,7 +11,7 @@
 enum { GPU_SIDE = 1, CPU_SIDE = 2, MOST_ROUNDS = 3 };
 
 /* A call that ran on the GPU for this long is not timed again with OffBLAS held there. */
-static const double long_call = 0.01;
+static constexpr double long_call = 0.01;
 
 /* Known for a precision once it is first needed. */
 typedef struct {
@@ -94,7 +94,7 @@ int command_bench(int count, char **arguments) {
   results table = {.csv = r.csv, .decisions = r.decisions};
   for (int i = 0; i < r.under_test_count; i++)
     column_of(&table, r.libraries[i].label);
-  limits known[4] = {0};
+  limits known[4] = {};
   const bool shows_progress = isatty(STDERR_FILENO);
   bool right = true;
   for (size_t i = 0; i < r.workload.count; i++) {

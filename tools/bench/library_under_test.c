@@ -15,8 +15,10 @@
 #include <unistd.h>
 
 enum { MOST_RUNS = 1001, PAGE = 4096, MALLOC_OFFSET = 16 };
-static const double least_timed_seconds = 0.01, needs_no_warming = 0.04, most_warming_seconds = 4,
-                    earning_seconds = 0.8;
+static constexpr double least_timed_seconds = 0.01;
+static constexpr double needs_no_warming = 0.04;
+static constexpr double most_warming_seconds = 4;
+static constexpr double earning_seconds = 0.8;
 
 typedef struct {
   problem problem; /* with no routine, a request for the ceilings of its precision */
@@ -36,7 +38,7 @@ static int64_t (*gpu_calls)(void);
 static bool place(operands *x, const method *how) {
   static char *arena;
   static size_t capacity;
-  size_t offsets[MATRICES + 1] = {0};
+  size_t offsets[MATRICES + 1] = {};
   for (int matrix = A; matrix < MATRICES; matrix++) {
     const storage s = problem_storage(x->problem, matrix);
     const size_t bytes =
@@ -45,7 +47,7 @@ static bool place(operands *x, const method *how) {
   }
   if (offsets[MATRICES] > capacity) {
     arena = capacity ? mremap(arena, capacity, offsets[MATRICES], MREMAP_MAYMOVE)
-                     : mmap(NULL, offsets[MATRICES], PROT_READ | PROT_WRITE,
+                     : mmap(nullptr, offsets[MATRICES], PROT_READ | PROT_WRITE,
                             MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (arena == MAP_FAILED)
       return false;
@@ -90,7 +92,7 @@ static timing time_problem(const request *r, bool loop) {
     return (timing){.result_kind = LACKS_ROUTINE};
   operands_fill(&x);
   double runs[MOST_RUNS], total = 0;
-  timing t = {0};
+  timing t = {};
   t.seconds = run_once(&v, &r->method, &t.on_gpu);
   const bool is_enough =
       r->method.repeats == 1 && !may_calibrate() && !t.on_gpu && t.seconds > needs_no_warming;
@@ -121,12 +123,12 @@ static bool measure_gpu(char precision, reply *out) {
 static void warm_up(void) {
   const char *mode = getenv("OFFBLAS_MODE");
   request r = {.problem = problem_blank(), .method = {.repeats = 1}, .timeout = INFINITY};
-  if (!gpu_calls || (mode && !strcasecmp(mode, "cpu")) || !measure_gpu('s', &(reply){0}))
+  if (!gpu_calls || (mode && !strcasecmp(mode, "cpu")) || !measure_gpu('s', &(reply){}))
     return;
   problem_set(&r.problem, "routine", "sgemm");
   r.problem.n = 2048;
   problem_complete(&r.problem);
-  timing t = {0};
+  timing t = {};
   for (const double began = clock_seconds();
        !t.on_gpu && clock_seconds() - began < most_warming_seconds;)
     t = time_problem(&r, false);
@@ -157,7 +159,7 @@ static void serve(const library_under_test *c, int socket) {
   library = dlopen(c->path, RTLD_NOW);
   if (!library)
     fprintf(stderr, "offblas bench: %s\n", dlerror());
-  gpu_calls = library ? dlsym(library, "offblas_gpu_calls") : NULL;
+  gpu_calls = library ? dlsym(library, "offblas_gpu_calls") : nullptr;
   warm_up();
   for (request r; recv(socket, &r, sizeof r, 0) == sizeof r;) {
     reply out = {.timing = {.result_kind = NO_LIBRARY}};
@@ -205,7 +207,7 @@ bool under_test_ceilings(library_under_test *c, char precision, double *link, do
 void under_test_dismiss(library_under_test *c) {
   if (c->process > 0) {
     kill(c->process, SIGKILL);
-    waitpid(c->process, NULL, 0);
+    waitpid(c->process, nullptr, 0);
   }
   if (c->process)
     close(c->socket);

@@ -107,7 +107,7 @@ static bool read_switch(bench_request *r, const char *name) {
 }
 
 static void read_option(reading *in, const char *name, char *value) {
-  const char *complaint = NULL;
+  const char *complaint = nullptr;
   if (!strcmp(name, "sweep"))
     in->sweep = value;
   else if (!strcmp(name, "workload"))

@@ -10,8 +10,8 @@ enum { NAME_WIDTH = -19, NARROW = 6, WIDE = 11, CELL = 2 * PROBLEM_TEXT };
 static bool row_is_begun;
 
 /* In CSV a user's label stays text: quoted, and never the start of a formula. */
-__attribute__((format(printf, 3, 4))) static void cell(const results *r, int width,
-                                                       const char *format, ...) {
+[[gnu::format(printf, 3, 4)]] static void cell(const results *r, int width, const char *format,
+                                               ...) {
   char text[CELL];
   va_list arguments;
   va_start(arguments, format);

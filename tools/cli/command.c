@@ -33,11 +33,11 @@ void command_refuse_options(int count, char **arguments, int most, const char *u
 
 const char *command_find_program(const char *name) {
   static char path[PATH_MAX];
-  for (const char *folders = strchr(name, '/') ? NULL : getenv("PATH"); folders;) {
+  for (const char *folders = strchr(name, '/') ? nullptr : getenv("PATH"); folders;) {
     snprintf(path, sizeof path, "%.*s/%s", (int)strcspn(folders, ":"), folders, name);
     if (!access(path, X_OK))
       return path;
-    folders = strchr(folders, ':') ? strchr(folders, ':') + 1 : NULL;
+    folders = strchr(folders, ':') ? strchr(folders, ':') + 1 : nullptr;
   }
   return name;
 }
@@ -78,7 +78,7 @@ double command_free_memory(void) {
   double bytes = (double)sysconf(_SC_AVPHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
   for (char line[128]; file && fgets(line, sizeof line, file);)
     if (strstr(line, "MemAvailable:"))
-      bytes = strtod(strchr(line, ':') + 1, NULL) * 1024;
+      bytes = strtod(strchr(line, ':') + 1, nullptr) * 1024;
   if (file)
     fclose(file);
   return bytes;

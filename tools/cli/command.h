@@ -12,9 +12,9 @@ int command_serve(int count, char **arguments);
 int command_stop(int count, char **arguments);
 
 /* Prints a message, and exits with status 2. */
-__attribute__((noreturn, format(printf, 1, 2))) void command_fail(const char *format, ...);
+[[noreturn, gnu::format(printf, 1, 2)]] void command_fail(const char *format, ...);
 
-__attribute__((noreturn)) void command_help(const char *usage);
+[[noreturn]] void command_help(const char *usage);
 
 /* Answers --help, and refuses any other option or more than so many arguments. */
 void command_refuse_options(int count, char **arguments, int most, const char *usage);

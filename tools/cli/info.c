@@ -47,7 +47,7 @@ void command_describe(void *library) {
   ((size_t (*)(char *, size_t))dlsym(library, "offblas_describe"))(text, sizeof text);
   printf("OffBLAS %s: %s\n", OFFBLAS_VERSION, command_library());
   for (char *line; (line = strsep(&rest, "\n")) && *line;) {
-    char *problems = strstr(line, "Problem:") == line ? strchr(line, ':') + 1 : NULL;
+    char *problems = strstr(line, "Problem:") == line ? strchr(line, ':') + 1 : nullptr;
     if (!problems)
       puts(line);
     for (const char *problem; (problem = strsep(&problems, ";"));)
@@ -64,7 +64,7 @@ int command_info(int count, char **arguments) {
       "Usage: offblas info [PROGRAM]\n"
       "Says what was found and what is missing, the sizes from which the GPU wins, and\n"
       "whether a program's BLAS can be reached.\n");
-  const char *finding = count ? program_inspect(*arguments) : NULL;
+  const char *finding = count ? program_inspect(*arguments) : nullptr;
   command_describe(command_open_library());
   if (finding)
     printf("%s: %s\n", *arguments, finding);

@@ -4,7 +4,6 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -59,7 +58,7 @@ static const char *inspect_file(int file) {
                                     "of Python, R, Octave and Julia are. "
                                     "offblas run --report shows whether it was";
   struct stat status;
-  Elf64_Ehdr header = {0};
+  Elf64_Ehdr header = {};
   bool imports = false, defines = false;
   const bool whole = read_at(file, &header, sizeof header, 0);
   if (!memcmp(header.e_ident, "#!", 2))

@@ -33,7 +33,7 @@ static void preload(void) {
     command_fail("the loader cannot preload from %s: move it to a path without : or ;",
                  command_library());
   char *name = strrchr(library, '/') + 1;
-  const int has_space = strchr(library, ' ') != NULL;
+  const int has_space = strchr(library, ' ') != nullptr;
   append_to("LD_PRELOAD", has_space ? name : library);
   name[-1] = 0;
   if (has_space)

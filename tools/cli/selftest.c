@@ -34,17 +34,17 @@ typedef struct {
 } selftest;
 
 static void read_arguments(selftest *t, int count, char **arguments) {
-  static const struct option options[] = {{"count", required_argument, NULL, 'c'},
-                                          {"largest", required_argument, NULL, 'l'},
-                                          {"seed", required_argument, NULL, 's'},
-                                          {"workload", required_argument, NULL, 'w'},
-                                          {"repeats", required_argument, NULL, 'r'},
-                                          {"anywhere", no_argument, NULL, 'a'},
-                                          {"hard", required_argument, NULL, 'H'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {0}};
+  static const struct option options[] = {{"count", required_argument, nullptr, 'c'},
+                                          {"largest", required_argument, nullptr, 'l'},
+                                          {"seed", required_argument, nullptr, 's'},
+                                          {"workload", required_argument, nullptr, 'w'},
+                                          {"repeats", required_argument, nullptr, 'r'},
+                                          {"anywhere", no_argument, nullptr, 'a'},
+                                          {"hard", required_argument, nullptr, 'H'},
+                                          {"help", no_argument, nullptr, 'h'},
+                                          {}};
   const problem blank = problem_blank();
-  for (int option; (option = getopt_long(count + 1, arguments - 1, "h", options, NULL)) != -1;)
+  for (int option; (option = getopt_long(count + 1, arguments - 1, "h", options, nullptr)) != -1;)
     if (option == 'c')
       t->count = command_number("--count", optarg, 1, INT32_MAX);
     else if (option == 'H')
@@ -112,7 +112,7 @@ int command_selftest(int count, char **arguments) {
   if (!count) {
     command_describe(t.oracle.library);
     if (((int (*)(char, double *, double *))dlsym(t.oracle.library, "offblas_measure_gpu"))(
-            's', &(double){0}, &(double){0}))
+            's', &(double){}, &(double){}))
       command_fail("there is no GPU to test");
   }
   t.random = (uint64_t)t.seed;

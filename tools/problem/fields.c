@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-__attribute__((format(printf, 1, 2))) static const char *complain(const char *format, ...) {
+[[gnu::format(printf, 1, 2)]] static const char *complain(const char *format, ...) {
   static char text[2 * PROBLEM_TEXT];
   va_list arguments;
   va_start(arguments, format);
@@ -56,8 +56,7 @@ typedef struct field {
   const char *expected;
 } field;
 
-static bool read_routine(problem *p, const field *f, const char *text) {
-  (void)f;
+static bool read_routine(problem *p, const field *, const char *text) {
   const char letter = (char)tolower((unsigned char)*text);
   if (find_routine(p, text))
     return true;
@@ -72,16 +71,14 @@ static int choice_among(const char *text, const char *const *choices, int count)
   return -1;
 }
 
-static bool read_precision(problem *p, const field *f, const char *text) {
-  (void)f;
+static bool read_precision(problem *p, const field *, const char *text) {
   const int i = choice_among(
       text, (const char *[]){"s", "d", "c", "z", "f32_r", "f64_r", "f32_c", "f64_c"}, 8);
   p->precision = "sdcz"[i & 3];
   return i >= 0;
 }
 
-static bool read_interface(problem *p, const field *f, const char *text) {
-  (void)f;
+static bool read_interface(problem *p, const field *, const char *text) {
   const int i = choice_among(
       text, (const char *[]){"fortran", "fortran64", "cblas", "cblas64", "row", "row64"}, 6);
   p->row_major = i >= INTERFACES;
@@ -130,10 +127,7 @@ static bool read_scalar(problem *p, const field *f, const char *text) {
   return end != text && !strcmp(end, "i") && isfinite(parts[0]) && isfinite(parts[1]);
 }
 
-static bool read_nothing(problem *p, const field *f, const char *text) {
-  (void)p, (void)f, (void)text;
-  return true;
-}
+static bool read_nothing(problem *, const field *, const char *) { return true; }
 
 #define AT(member) offsetof(problem, member)
 static const char whole[] = "a whole number without separators", number[] = "a number";
@@ -170,17 +164,17 @@ static const field *field_named(const char *name) {
     for (int i = 0; i < 3 && f->names[i]; i++)
       if (same_name(name, f->names[i]))
         return f;
-  return NULL;
+  return nullptr;
 }
 
-bool problem_has_field(const char *name) { return field_named(name) != NULL; }
+bool problem_has_field(const char *name) { return field_named(name) != nullptr; }
 
 const char *problem_set(problem *p, const char *name, const char *value) {
   const field *f = field_named(name);
   if (!f)
     return complain("'%.60s' is not known", name);
   return f->read(p, f, value)
-             ? NULL
+             ? nullptr
              : complain("%s is '%.60s', but must be %s", f->names[0], value, f->expected);
 }
 
@@ -193,7 +187,7 @@ static const char *complete_sizes(problem *p) {
   p->k = problem_takes(p, 's') ? (p->side == 'L' ? p->m : p->n) : p->k < 0 ? any : p->k;
   if (p->batching == SINGLE && p->batch != 1)
     return complain("batch is %ld, but the routine is not a batched one", p->batch);
-  return NULL;
+  return nullptr;
 }
 
 static const char *complete_storage(problem *p) {
@@ -223,7 +217,7 @@ static const char *complete_storage(problem *p) {
     p->ld[B] = p->ld[C];
     p->stride[B] = p->stride[C];
   }
-  return NULL;
+  return nullptr;
 }
 
 const char *problem_complete(problem *p) {
@@ -253,7 +247,7 @@ const char *problem_complete(problem *p) {
   for (int i = 0; i < (p->batching == STRIDED ? 10 : 7); i++)
     if (integers[i] > INT32_MAX && (p->interface == FORTRAN || p->interface == CBLAS))
       return complain("%ld needs an interface with 64-bit integers", integers[i]);
-  return NULL;
+  return nullptr;
 }
 
 const char *problem_fits(const problem *p, double bytes) {
@@ -263,6 +257,6 @@ const char *problem_fits(const problem *p, double bytes) {
     needed += storage_span(&s) * (double)problem_element(p);
   }
   return needed <= bytes
-             ? NULL
+             ? nullptr
              : complain("it needs %.3g GB, and %.3g GB are free", needed * 1e-9, bytes * 1e-9);
 }

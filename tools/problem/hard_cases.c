@@ -78,7 +78,7 @@ typedef struct {
 } vector;
 
 static vector times(const hard_case *h, const void *matrix, bool is_adjoint, const vector *x) {
-  vector y = {{0}};
+  vector y = {{}};
   for (int j = 0; j < h->n; j++)
     for (int i = 0; i < h->n; i++)
       if (is_adjoint)
@@ -118,7 +118,7 @@ static const char *judge(oracle *o, hard_case *h, bool is_svd) {
   o->worst = fmax(o->worst, fmax(residual, skew));
   return !(skew <= 1)       ? "the vectors are not orthogonal"
          : !(residual <= 1) ? "the residual is too large"
-                            : NULL;
+                            : nullptr;
 }
 
 static const char *solve(oracle *o, hard_case *h, bool is_svd) {
@@ -137,7 +137,7 @@ static const char *solve(oracle *o, hard_case *h, bool is_svd) {
                        &h->n, h->vt, &h->n, h->work, &lwork, after_lwork, &info};
   const void *eigen[] = {"V",       "L",     &h->n,  h->u,        &h->n,
                          h->values, h->work, &lwork, after_lwork, &info};
-  dyncall_arguments arguments = {.words = {0}};
+  dyncall_arguments arguments = {.words = {}};
   memcpy(arguments.words, (const void *)(is_svd ? svd : eigen), is_svd ? sizeof svd : sizeof eigen);
   dyncall(function, &arguments);
   if (o->must_offload && gpu_calls() == before)

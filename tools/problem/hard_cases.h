@@ -4,5 +4,5 @@
 #include "tools/problem/oracle.h"
 
 /* Checks both routines on the matrix of a seed, whose order is at most `largest`, and describes it.
- * Returns NULL, or what was wrong. */
+ * Returns nullptr, or what was wrong. */
 const char *hard_case_check(oracle *o, uint64_t seed, int64_t largest, char text[PROBLEM_TEXT]);

@@ -28,7 +28,7 @@ static bool find(invocation *v, void *library, problem p) {
   if (v->extension) {
     snprintf(spelled, sizeof spelled, "offblas_%s%s", name, v->is_64 ? "_64" : "");
     v->function = dlsym(library, spelled);
-    return v->function != NULL;
+    return v->function != nullptr;
   }
   for (int exact = 1; exact >= 0; exact--)
     for (size_t i = 0; i < sizeof spellings / sizeof *spellings; i++) {
@@ -40,7 +40,7 @@ static bool find(invocation *v, void *library, problem p) {
       snprintf(spelled, sizeof spelled, "%s%s%s", spellings[i].prefix, name, spellings[i].suffix);
       /* NumPy's OpenBLAS leaks some 64-bit routines under plain names, but not its dgemm. */
       snprintf(gemm, sizeof gemm, "%sdgemm%s", spellings[i].prefix, spellings[i].suffix);
-      v->function = dlsym(library, gemm) ? dlsym(library, spelled) : NULL;
+      v->function = dlsym(library, gemm) ? dlsym(library, spelled) : nullptr;
       if (v->function) {
         v->fortran = offered < CBLAS;
         v->is_64 = wide;
@@ -83,7 +83,7 @@ static void put_scalar(invocation *v, int which, double complex value, bool is_r
 static char *member_of(const operands *x, int matrix, int64_t member) {
   const problem *p = x->problem;
   char *base = x->base[matrix == B && p->in_place ? C : matrix];
-  return base ? base + member * p->stride[matrix] * problem_element(p) : NULL;
+  return base ? base + member * p->stride[matrix] * problem_element(p) : nullptr;
 }
 
 static void put_matrix(invocation *v, int matrix) {

@@ -29,7 +29,7 @@ typedef struct {
     ((type *)start)[(parts) * i] = (type)creal(value);                                             \
   }
 
-__attribute__((target_clones("arch=x86-64-v4", "default"))) static void
+[[gnu::target_clones("arch=x86-64-v4", "default")]] static void
 fill_run(void *restrict start, const pattern *restrict values, char precision, int64_t run,
          int64_t first, int64_t end) {
   if (precision == 's')
@@ -45,7 +45,7 @@ fill_run(void *restrict start, const pattern *restrict values, char precision, i
 static void fill_segments(int64_t begin, int64_t end, void *data) {
   const filling *f = data;
   const problem *p = f->operands->problem;
-  pattern values = {0};
+  pattern values = {};
   for (int64_t unit = begin, member = -1; unit < end; unit++) {
     const int64_t run = unit / f->segments % f->runs, from = unit % f->segments * SEGMENT;
     if (member != unit / f->segments / f->runs) {

@@ -53,13 +53,9 @@ static bool protect(char *begin, size_t bytes, void *access) {
   return !mprotect(begin, bytes, *(int *)access);
 }
 
-static bool poison(char *begin, size_t bytes, void *unused) {
-  (void)unused;
-  return memset(begin, POISON, bytes);
-}
+static bool poison(char *begin, size_t bytes, void *) { return memset(begin, POISON, bytes); }
 
-static bool is_poison(char *begin, size_t bytes, void *unused) {
-  (void)unused;
+static bool is_poison(char *begin, size_t bytes, void *) {
   return !bytes || ((unsigned char)*begin == POISON && !memcmp(begin, begin + 1, bytes - 1));
 }
 
@@ -75,7 +71,8 @@ static bool guard(guarded *g, const problem *p, int matrix, bool at_end) {
   const storage *s = &g->storage;
   const size_t span = (size_t)storage_span(s) * (size_t)g->size, slack = -span % PAGE;
   g->bytes = span + slack + 2UL * PAGE;
-  g->mapping = mmap(NULL, g->bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  g->mapping =
+      mmap(nullptr, g->bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   g->base = g->mapping + PAGE + (at_end ? slack : 0);
   const int64_t gap = (s->structure == GENERAL ? s->ld - s->length : s->ld) * g->size;
   g->has_holes = gap > PAGE && s->runs * s->count <= MOST_HOLES;
@@ -85,7 +82,7 @@ static bool guard(guarded *g, const problem *p, int matrix, bool at_end) {
     return false;
   if (!g->poisoned && !g->has_holes)
     madvise(g->mapping, g->bytes, MADV_HUGEPAGE);
-  return !g->poisoned || each_page_range(g, poison, NULL);
+  return !g->poisoned || each_page_range(g, poison, nullptr);
 }
 
 static const char *call(const oracle *o, const operands *x) {
@@ -105,7 +102,7 @@ static const char *call(const oracle *o, const operands *x) {
     return "the call was refused";
   if (o->must_offload && offloaded != (p->alpha != 0 && problem_flops(p) > 0))
     return offloaded ? "a trivial call was offloaded" : "the call was not offloaded";
-  return offloaded && disturbed ? "errno or the floating-point flags changed" : NULL;
+  return offloaded && disturbed ? "errno or the floating-point flags changed" : nullptr;
 }
 
 static const char *run(oracle *o, const problem *p, uint64_t seed, guarded g[MATRICES],
@@ -129,15 +126,15 @@ static const char *run(oracle *o, const problem *p, uint64_t seed, guarded g[MAT
   if (o->repeats)
     each_run(&g[C], false, digest, hash);
   if (g[C].poisoned &&
-      !(each_run(&g[C], false, poison, NULL) && each_page_range(&g[C], is_poison, NULL)))
+      !(each_run(&g[C], false, poison, nullptr) && each_page_range(&g[C], is_poison, nullptr)))
     return "memory outside the result was written";
-  return NULL;
+  return nullptr;
 }
 
 const char *oracle_check(oracle *o, const problem *p, uint64_t seed) {
-  const char *complaint = NULL;
+  const char *complaint = nullptr;
   for (uint64_t attempt = 0, first = 0; attempt <= (uint64_t)o->repeats && !complaint; attempt++) {
-    guarded g[MATRICES] = {0};
+    guarded g[MATRICES] = {};
     uint64_t hash = 0;
     complaint = run(o, p, seed, g, &hash);
     for (int matrix = A; matrix < MATRICES; matrix++)

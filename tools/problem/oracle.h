@@ -10,5 +10,5 @@ typedef struct {
   double worst;      /* error so far, as a share of what is allowed */
 } oracle;
 
-/* Returns NULL, or what was wrong. */
+/* Returns nullptr, or what was wrong. */
 const char *oracle_check(oracle *o, const problem *p, uint64_t seed);

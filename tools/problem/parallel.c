@@ -18,7 +18,7 @@ static void *run(void *argument) {
   loop *l = argument;
   for (int64_t begin; (begin = atomic_fetch_add(&l->next, l->range)) < l->count;)
     l->body(begin, begin + l->range < l->count ? begin + l->range : l->count, l->data);
-  return NULL;
+  return nullptr;
 }
 
 void parallel_for(int64_t count, double work, void body(int64_t, int64_t, void *), void *data) {
@@ -31,9 +31,9 @@ void parallel_for(int64_t count, double work, void body(int64_t, int64_t, void *
             0};
   pthread_t threads[MOST_THREADS];
   int started = 0;
-  while (started < wanted - 1 && !pthread_create(&threads[started], NULL, run, &l))
+  while (started < wanted - 1 && !pthread_create(&threads[started], nullptr, run, &l))
     started++;
   run(&l);
   while (started)
-    pthread_join(threads[--started], NULL);
+    pthread_join(threads[--started], nullptr);
 }

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <complex.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -43,7 +42,7 @@ enum { PROBLEM_TEXT = 256 };
 problem problem_blank(void);
 
 /* Sets a field by its name in a workload or on rocblas-bench's command line. Each of these three
- * returns NULL or a complaint, which lasts until the next call. */
+ * returns nullptr or a complaint, which lasts until the next call. */
 const char *problem_set(problem *p, const char *field, const char *value);
 
 /* Fills in what was left out, and checks the whole. */

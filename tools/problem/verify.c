@@ -51,7 +51,7 @@ static inline double complex element(const factor *f, int64_t i, int64_t j) {
 
 static factor factor_of(const operands *x, int matrix, int64_t member, char trans) {
   const problem *p = x->problem;
-  return (factor){operands_pattern(x, matrix, member), NULL, problem_is_double(p),
+  return (factor){operands_pattern(x, matrix, member), nullptr, problem_is_double(p),
                   (trans != 'N') != p->row_major, trans == 'C'};
 }
 
@@ -90,7 +90,7 @@ static inline void add(row *r, double complex term) {
 
 static void add_product(const formula *f, int t, int64_t l, row *rows) {
   const problem *p = f->problem;
-  row inner = {0};
+  row inner = {};
   if (p->routine->c == GENERAL) {
     for (int64_t j = f->j; j < f->j + f->columns; j++)
       add(&inner, element(&f->right[t], l, j) * probe(j));

@@ -155,7 +155,7 @@ static bool take_row(reader *r, char *line) {
     if (comma && r->separator != ',' && strlen(comma) != 4)
       *comma = '.'; /* a decimal comma, unless it could separate thousands */
     const char *complaint =
-        *cells[i] && *r->names[i] ? problem_set(&p, r->names[i], cells[i]) : NULL;
+        *cells[i] && *r->names[i] ? problem_set(&p, r->names[i], cells[i]) : nullptr;
     if (complaint)
       return refuse(r->workload, r->where, complaint);
   }
@@ -183,7 +183,7 @@ const char *workload_apply_option(problem *p, const char *name, const char *valu
                                             "solution_index"};
   for (size_t i = 0; i < sizeof passed_over / sizeof *passed_over; i++)
     if (!strcasecmp(name, passed_over[i]))
-      return NULL;
+      return nullptr;
   return problem_set(p, name, value);
 }
 
@@ -196,13 +196,13 @@ static bool take_command(reader *r, char *line) {
   strtok_r(rest, " \t", &rest);
   problem p = *r->defaults;
   int options = 0;
-  for (char *word; (word = strtok_r(NULL, " \t\"'", &rest)); options++) {
+  for (char *word; (word = strtok_r(nullptr, " \t\"'", &rest)); options++) {
     if (*word != '-' && (!options || !strcmp(word, "2")))
       break; /* prose about rocblas-bench, or the 2 of 2>&1 */
     char *name = word + strspn(word, "-"), *equals = strchr(name, '=');
     if (!strcmp(name, "atomics_allowed") || !strcmp(name, "atomics_not_allowed"))
       continue;
-    const char *value = equals ? equals + 1 : strtok_r(NULL, " \t\"'", &rest);
+    const char *value = equals ? equals + 1 : strtok_r(nullptr, " \t\"'", &rest);
     if (equals)
       *equals = 0;
     const char *complaint = workload_apply_option(&p, name, value ? value : "");

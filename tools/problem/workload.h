@@ -19,5 +19,5 @@ bool workload_read_csv(workload *w, const char *path, const problem *defaults);
 /* Appends each rocblas-bench line of a script or log, and passes over its other lines. */
 bool workload_read_replay(workload *w, const char *path, const problem *defaults);
 
-/* Applies one of rocblas-bench's options, without its dashes. Returns NULL or a complaint. */
+/* Applies one of rocblas-bench's options, without its dashes. Returns nullptr or a complaint. */
 const char *workload_apply_option(problem *p, const char *name, const char *value);
