@@ -74,6 +74,19 @@ static void *map_shared(int file, int64_t bytes, void *at, bool is_inherited) {
   return memory == MAP_FAILED ? nullptr : memory;
 }
 
+/* Other threads may be reading the board, so that of another server is mapped in its place. */
+static bool map_board(board_mapping *m, int file) {
+  struct stat status = {};
+  if (file >= 0 && !fstat(file, &status) && status.st_ino == m->inode)
+    return !close(file);
+  board *mapped = map_shared(file, sizeof(board), m->board, true);
+  if (mapped) {
+    m->board = mapped;
+    m->inode = status.st_ino;
+  }
+  return mapped != nullptr;
+}
+
 static void end_scratch(channel *c) {
   for (int i = 1; i < CHANNEL_MAPPINGS; i++)
     if (c->scratch[i].base)
@@ -161,16 +174,17 @@ static void forget_buffers(channel *c) {
 }
 
 void channel_open(channel *c, const gpu_settings *settings, int index, welcome *w,
-                  board *_Atomic *queue) {
+                  board_mapping *queue) {
   const hello h = {HELLO_OPEN, index, message_build(), *settings};
   int files[MESSAGE_MOST_FILES] = {-1, -1};
-  if (!greet(c, &h, w, files)) /* it may have been exiting as we connected */
-    greet(c, &h, w, files);
+  /* A server may be exiting as we connect. It then drops the connections that it has accepted, and
+   * only later those that wait, so two attempts can fail. */
+  for (int attempt = 0; attempt < 3 && !greet(c, &h, w, files); attempt++) {
+  }
   w->description[PROTOCOL_TEXT - 1] = w->problem[PROTOCOL_TEXT - 1] = 0;
   c->mailbox = map_shared(files[0], sizeof(mailbox), nullptr, false);
-  board *mapped = map_shared(files[1], sizeof(board), *queue, true);
-  *queue = mapped ? mapped : *queue;
-  if (w->status == GPU_OK && !(c->mailbox && mapped))
+  const bool has_board = map_board(queue, files[1]);
+  if (w->status == GPU_OK && !(c->mailbox && has_board))
     w->status = GPU_NO_MEMORY;
   if (w->status != GPU_OK) {
     channel_close(c);

@@ -16,6 +16,11 @@ typedef struct {
 } mapping;
 
 typedef struct {
+  board *_Atomic board;
+  _Atomic ino_t inode;
+} board_mapping;
+
+typedef struct {
   lock lock;
   _Atomic ino_t inode; /* of the socket, or 0: the program may close a descriptor and reuse it */
   int socket;
@@ -45,10 +50,9 @@ typedef struct {
   int64_t scratch_used;
 } channel;
 
-/* Connects, and waits for the server to open the device. `*queue` is mapped to the device's board,
- * in place if it has been before. */
+/* Connects, and waits for the server to open the device. It maps the device's board too. */
 void channel_open(channel *c, const gpu_settings *settings, int index, welcome *w,
-                  board *_Atomic *queue);
+                  board_mapping *queue);
 /* Also for a channel in any state that a call was abandoned in. The server frees what it held. */
 void channel_close(channel *c);
 /* For a forked child, which has the socket but none of the shared memory. */

@@ -22,7 +22,7 @@ static constexpr double least_patience = 20;
 static constexpr double slowest_rate = 2e10;
 
 typedef struct {
-  board *_Atomic board;
+  board_mapping queue;
   _Atomic int faults;
   _Atomic bool is_described;
 } device_state;
@@ -87,7 +87,7 @@ static gpu_status open_channel(channel *c) {
   device_state *d = &pool.devices[index];
   welcome w;
   channel_close(c);
-  channel_open(c, &pool.settings, index, &w, &d->board);
+  channel_open(c, &pool.settings, index, &w, &d->queue);
   if (!pool.count)
     pool.count = (int)clamp64(w.devices, 0, GPU_MOST_DEVICES);
   if (w.status == GPU_ABSENT || w.status == GPU_FAULT)
@@ -153,7 +153,7 @@ static bool is_crowded(const board *b) {
   return b && b->crowded_at && (uint64_t)(clock_nanoseconds() - b->crowded_at) < CROWDED_FOR;
 }
 
-bool gpu_is_crowded(void) { return is_crowded(pool.devices[0].board); }
+bool gpu_is_crowded(void) { return is_crowded(pool.devices[0].queue.board); }
 
 /* The calls that are on a device, apart from the one in `seat`, and the seconds that they booked.
  */
@@ -190,11 +190,11 @@ static void try_channel(lease_request *r, channel *c) {
   device_state *d = &pool.devices[device_of(c)];
   gpu_call *call = r->call;
   double backlog;
-  int rivals = count_rivals(d->board, -1, &backlog);
+  int rivals = count_rivals(d->queue.board, -1, &backlog);
   if (is_dropped(device_of(c)) || (call->may_decline && rivals && backlog > call->most_backlog) ||
       !lock_try(&c->lock))
     return;
-  c->is_crowded = is_crowded(d->board);
+  c->is_crowded = is_crowded(d->queue.board);
   c->patience = (int64_t)(least_patience * 1e9);
   if (!channel_begin(c)) {
     call->status = open_channel(c);
@@ -205,7 +205,7 @@ static void try_channel(lease_request *r, channel *c) {
       return;
     }
   }
-  d->board->booked[c->seat] = (uint32_t)fmin(call->seconds * 1e6 + 1, UINT32_MAX);
+  d->queue.board->booked[c->seat] = (uint32_t)fmin(call->seconds * 1e6 + 1, UINT32_MAX);
   call->backlog = backlog;
   c->patience = (int64_t)(fmin(least_patience + r->size.flops / slowest_rate, 1e9) * 1e9);
   const int64_t own =
@@ -248,7 +248,7 @@ static gpu_status end_call(channel *c) {
     note(pool.problem, problem, "");
   else
     pool.devices[index].faults = 0;
-  pool.devices[index].board->booked[c->seat] = 0;
+  pool.devices[index].queue.board->booked[c->seat] = 0;
   channel_end(c);
   give_back(c);
   return status;

@@ -105,7 +105,8 @@ static void extend(extreme *e, bool is_largest, const double complex *column, in
   for (int64_t i = 0; i < k; i++)
     alpha += conj(e->vector[i]) * column[i];
   const double f = e->value, g = cabs(alpha), h = cabs(column[k]);
-  const double largest = (hypot(f + h, g) + hypot(f - h, g)) / 2;
+  const double largest =
+      (cabs(__builtin_complex(f + h, g)) + cabs(__builtin_complex(f - h, g))) / 2;
   const double angle = atan2(2 * g * h, f * f + g * g - h * h) / 2;
   const double complex old = (is_largest ? cos(angle) : -sin(angle)) * phase_of(alpha);
   for (int64_t i = 0; i < k; i++)

@@ -19,6 +19,8 @@ program use_module
 
   call random_number(a)
   call random_number(b)
+  status = offblas_keep(c_loc(b), c_sizeof(b))
+  call check(0d0, 1d0)
   do i = 1, m
     a(:i - 1, i) = 0
   end do
@@ -53,6 +55,8 @@ program use_module
                                 (3d0, 0d0), x, m, y, m, 0.5d0, h, m)
   full = 3 * matmul(x, conjg(transpose(y))) + 0.5d0
   call check(maxval(abs(h(:, 1) - full(:, 1))), 1d-13)
+  status = offblas_release(c_loc(b))
+  if (offblas_release(c_loc(b)) /= OFFBLAS_NOT_KEPT .or. status /= OFFBLAS_SUCCESS) error stop 'kept'
   print '(i0)', offblas_gpu_calls()
 contains
   subroutine check(error, bound)

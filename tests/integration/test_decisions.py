@@ -22,7 +22,7 @@ for word in sys.argv[1:]:
         digest.update(c)
 loaded = 'memfd:offblas' in open('/proc/self/maps').read()
 print(json.dumps([digest.hexdigest(), len(os.listdir('/proc/self/task')), loaded]))"""
-LONG_LOOP = ["8x3", "400x150", "8x2"]
+LONG_LOOP = ["8x3", "320x250", "8x2"]
 two_cores = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
 
 
@@ -48,7 +48,7 @@ def test_a_long_loop_moves_to_the_gpu_and_repeats_bit_for_bit(tmp_path):
     assert sizes["0-63"]["cpu_reasons"] == {"too small": 5}
     assert list(sizes["256-1023"]["cpu_reasons"]) == ["start-up not repaid"]
     assert first["gpu_calls"] > 10
-    assert first["gpu_bytes"] + first["reused_bytes"] == first["gpu_calls"] * 2 * 400 * 400 * 8
+    assert first["gpu_bytes"] + first["reused_bytes"] == first["gpu_calls"] * 2 * 320 * 320 * 8
     modelled = first["seconds_saved"] + first["gpu_seconds"]
     assert min(first["gpu_seconds"], first["cpu_seconds"], modelled - 1e-4 * first["gpu_calls"]) > 0
     cached = {path: path.read_bytes() for path in (tmp_path / "offblas").iterdir()}

@@ -94,6 +94,16 @@ print(offblas.report()['routines']['dgemm']['gpu_calls'], len(threadpoolctl.thre
             outcome = run(programs / "python", "-c", script, preload=preload, OFFBLAS_REPORT=None)
             assert (outcome.stdout, outcome.stderr) == ("3 2\n", "")
 
+    script = """import numpy as np, offblas
+a = np.ones((300, 300))
+with offblas.keep(a):
+    assert not a.flags.writeable and (a @ a[0] == 300).all() and (a @ a[1] == 300).all()
+a[5, 5] = 2
+assert (a @ a[0])[5] == 301 and offblas.report()['reused_bytes'] == a.nbytes
+for wrong, error in (a[:, ::2], ValueError), ([1.0], TypeError):
+    np.testing.assert_raises(error, offblas.keep(wrong).__enter__)"""
+    run(programs / "python", "-c", script, preload=False)
+
     # The libraries of the cuda extra are found where pip puts them.
     (packages,) = programs.parent.glob("lib/python*/site-packages")
     for folder in packages / "nvidia/cublas/lib", tmp_path / "driver":
