@@ -25,6 +25,7 @@ DEBIAN = Path(os.environ.get("TEST_DEBIAN", "/")).resolve() / "usr/lib/x86_64-li
 NETLIB = DEBIAN / "blas/libblas.so.3"
 REAL_GPU = os.environ.get("TEST_GPU") == "real"
 LINK = [f"-I{ROOT}/shim/include", f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-loffblas"]
+SHARED_SETTINGS = {}  # see many_calls in conftest.py
 
 fake_only = pytest.mark.skipif(REAL_GPU, reason="steers the fake GPU")
 real_only = pytest.mark.skipif(not REAL_GPU, reason="needs a real GPU")
@@ -100,12 +101,13 @@ def environment(folder, gpu="cuda", mode="gpu", preload=True, **settings):
         "OFFBLAS_MODE": mode,
         "OFFBLAS_REPORT": folder / "report.json",
         "OFFBLAS_LINGER": 0,
-        "FAKE_GPU_STATS": folder / "fake",
+        "FAKE_GPU_STATS": None if REAL_GPU else folder / "fake",
         "XDG_CACHE_HOME": folder,
         "XDG_RUNTIME_DIR": folder,
         "PYTHONPATH": os.pathsep.join(filter(None, [str(TESTS), inherited.get("PYTHONPATH")])),
         "LD_PRELOAD": LIBRARY if preload else None,
         "CUDA_VISIBLE_DEVICES": inherited.get("CUDA_VISIBLE_DEVICES") if gpu else "",
+        **SHARED_SETTINGS,
         **settings,
     }
     paths = [settings.get("LD_LIBRARY_PATH")]

@@ -18,11 +18,11 @@ typedef struct {
 static bool read_mapping(FILE *maps, mapping_line *m) {
   char line[PATH_MAX + 128];
   *m->name = 0;
-  /* NOLINTBEGIN(cert-err34-c): the kernel wrote these numbers */
+  /* NOLINTBEGIN(*-string-to-number-conversion): the kernel wrote these numbers */
   return maps && fgets(line, sizeof line, maps) &&
          sscanf(line, "%lx-%lx %4s %*s %*s %*s %4095[^\n]", &m->range.begin, &m->range.end,
                 m->permissions, m->name) >= 3;
-  /* NOLINTEND(cert-err34-c) */
+  /* NOLINTEND(*-string-to-number-conversion) */
 }
 
 static bool matches(const char *name, const char *const *patterns) {
@@ -87,10 +87,11 @@ static bool has_only_harmless_mappings(void) {
 
 static bool has_only_harmless_descriptors(void) {
   DIR *folder = opendir("/proc/self/fd");
-  bool are_harmless = folder != nullptr;
+  const int at = folder ? dirfd(folder) : -1;
+  bool are_harmless = at >= 0;
   for (const struct dirent *entry; are_harmless && (entry = readdir(folder));) {
     char name[PATH_MAX];
-    const ssize_t length = readlinkat(dirfd(folder), entry->d_name, name, sizeof name - 1);
+    const ssize_t length = readlinkat(at, entry->d_name, name, sizeof name - 1);
     name[max64(0, length)] = 0;
     are_harmless = length < 0 ? *entry->d_name == '.' || errno == ENOENT : is_harmless(name);
   }

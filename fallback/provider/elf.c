@@ -184,6 +184,7 @@ bool object_edit(object_editor *e, const void *address) {
   const uintptr_t begin = (o->base + s->p_vaddr) / page * page;
   const uintptr_t end = (o->base + s->p_vaddr + s->p_memsz + (sealed ? 0 : page - 1)) / page * page;
   const int protection = PROT_READ | (load->p_flags & PF_X ? PROT_EXEC : 0);
+  /* NOLINTNEXTLINE(*.MmapWriteExec): other threads may be running code in these pages */
   if (mprotect((void *)begin, end - begin, protection | PROT_WRITE))
     return false;
   *e = (object_editor){o, begin, end, protection};

@@ -219,7 +219,8 @@ static int greet_all(hello_kind kind, void then(int socket, pid_t server, FILE *
       continue; /* that is the flag of a listening socket */
     struct sockaddr_un address;
     name[strcspn(name, "\n")] = 0;
-    const int socket = connect_to(&address, server_name_address(&address, name + 2));
+    const socklen_t length = server_name_address(&address, name + 2);
+    const int socket = connect_to(&address, length);
     const pid_t server = socket < 0 ? -1 : message_trusted_peer(socket);
     if (server >= 0) {
       send_hello(socket, kind, &(gpu_settings){});

@@ -22,7 +22,7 @@ static int contemporary(FILE *file, const struct stat *status) {
   if (written.tv_sec != since.tv_sec ? written.tv_sec < since.tv_sec
                                      : written.tv_nsec < since.tv_nsec)
     return 0;
-  /* NOLINTNEXTLINE(cert-err34-c): we wrote these numbers */
+  /* NOLINTNEXTLINE(*-string-to-number-conversion): we wrote these numbers */
   return fscanf(file, REPORT_JSON_HEAD, &pid, &gpu_calls, &cpu_calls) == 3 && gpu_calls + cpu_calls
              ? pid
              : 0;

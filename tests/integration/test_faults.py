@@ -47,7 +47,7 @@ def test_level3(family, vendor, record_property):
     assert any("ended during a call" in outcome.report["gpu_problem"] for outcome in outcomes)
 
 
-@pytest.mark.usefixtures("one_core")
+@pytest.mark.usefixtures("many_calls")
 def test_lapack(tmp_path, record_property):
     program = compile_to(tmp_path / "a", "gfortran", TESTS / "programs/solvers.f90", "-lopenblas")
     assert run(program).report["gpu_calls"] == 12
@@ -92,7 +92,7 @@ def test_no_memory_means_the_cpu_for_that_call_only():
 
 
 @pytest.mark.parametrize("vendor", ["cuda", "hip"])
-@pytest.mark.usefixtures("one_core")
+@pytest.mark.usefixtures("many_calls")
 def test_no_slightly_wrong_result_reaches_the_caller(vendor):
     outcome = run(sys.executable, TESTS / "clients/wrong_results.py", gpu=vendor)
     routines = outcome.report["routines"]

@@ -20,7 +20,7 @@ from harness import (
     selftest,
 )
 
-pytestmark = pytest.mark.usefixtures("one_core")
+pytestmark = pytest.mark.usefixtures("many_calls")
 CLIENTS = TESTS / "clients"
 VENDORS = {"cuda": {}, "hip": {"gpu": "hip", "OFFBLAS_BACKEND": "hip"}}
 SHARED = "getrf getrs gesv getri potrf potrs posv potri trtrs trtri geqrf gesdd gesvd gels"
@@ -223,26 +223,23 @@ def failures(text):
     return {name: int(count) for name, count in counts} | dict.fromkeys(errors, 1)
 
 
-@pytest.mark.parametrize("letter", "sdcz")
+# The fake takes only some precisions of each suite.
+NETLIB_SUITES = [
+    ("cuda", "?test.in", "GE|PO|TR|QR", 5, "getrf", "dc"),
+    ("cuda", "?test.in", "SY|HE|QP|QT|QX", 5, "sytrf", "sz"),
+    ("cuda", "?test.in", "LS", 4, "gelsd", "dc"),
+    ("cuda", "sep.in", None, 5, "??evx", "sz"),
+    ("cuda", "?sg.in", None, 4, "??gvx", "c"),
+    ("cuda", "svd.in", None, 12, "gesdd", "sz"),
+    ("cuda", "?ed.in", None, 6, None, "d"),  # which asks for left eigenvectors, so none is taken
+    ("hip", "?test.in", "GE|PO|TR|QR|SY|HE|QP", 4, "getrf", "s"),
+    ("hip", "sep.in", None, 4, "??evd", "d"),
+]
+
+
 @pytest.mark.parametrize(
-    ("vendor", "suite", "paths", "sizes", "routine"),
-    [
-        ("cuda", "?test.in", "GE|PO|TR|QR", 5, "getrf"),
-        ("cuda", "?test.in", "SY|HE|QP|QT|QX", 5, "sytrf"),
-        ("cuda", "?test.in", "LS", 4, "gelsd"),
-        ("cuda", "sep.in", None, 5, "??evx"),
-        ("cuda", "?sg.in", None, 4, "??gvx"),
-        ("cuda", "svd.in", None, 12, "gesdd"),
-        (
-            "cuda",
-            "?ed.in",
-            None,
-            6,
-            None,
-        ),  # which asks for left eigenvectors first, so none is taken
-        ("hip", "?test.in", "GE|PO|TR|QR|SY|HE|QP", 4, "getrf"),
-        ("hip", "sep.in", None, 4, "??evd"),
-    ],
+    ("vendor", "suite", "paths", "sizes", "routine", "letter"),
+    [(*row, letter) for *row, some in NETLIB_SUITES for letter in ("sdcz" if REAL_GPU else some)],
 )
 def test_netlib(vendor, suite, paths, sizes, routine, letter):
     program = "xlintst" if paths else "xeigtst"

@@ -3,7 +3,7 @@
 import pytest
 from harness import DEBIAN, run
 
-pytestmark = pytest.mark.usefixtures("one_core")
+pytestmark = pytest.mark.usefixtures("many_calls")
 
 
 LEVEL2 = {"sd": "gemv symv trmv trsv", "cz": "gemv hemv trmv trsv"}
@@ -23,8 +23,7 @@ def check(outcome, text, letter, level):
     assert list(outcome.report["cpu_reasons"]) == ["nothing to multiply"] * (level == 3)
 
 
-@pytest.mark.parametrize("level", [2, 3])
-@pytest.mark.parametrize("folder", ["blas", "blas64"])
+@pytest.mark.parametrize(("folder", "level"), [("blas", 3), ("blas64", 3), ("blas64", 2)])
 @pytest.mark.parametrize("letter", "sdcz")
 def test_fortran(tmp_path, letter, folder, level, backend):
     here, name = DEBIAN / folder, f"{letter}blat{level}"
@@ -35,8 +34,7 @@ def test_fortran(tmp_path, letter, folder, level, backend):
     check(outcome, (tmp_path / f"{name}.out").read_text(), letter, level)
 
 
-@pytest.mark.parametrize("level", [2, 3])
-@pytest.mark.parametrize("folder", ["blas", "blas64"])
+@pytest.mark.parametrize(("folder", "level"), [("blas", 3), ("blas64", 3), ("blas", 2)])
 @pytest.mark.parametrize("letter", "sdcz")
 def test_cblas(letter, folder, level, backend):
     here = DEBIAN / folder

@@ -25,13 +25,13 @@ def watching():
         pytest.skip("this kernel or container cannot watch for writes")
 
 
-@pytest.mark.usefixtures("watching", "one_core")
+@pytest.mark.usefixtures("watching", "many_calls")
 @pytest.mark.parametrize("scenario", SCENARIOS.split())
 def test_a_copy_is_never_stale(scenario):
     run(*CLIENT, scenario)
 
 
-@pytest.mark.usefixtures("watching", "one_core")
+@pytest.mark.usefixtures("watching", "many_calls")
 @pytest.mark.parametrize(("seed", "cap"), [(1, None), (2, None), (3, "1M")])
 def test_a_random_mix_of_calls_writes_frees_and_forks(seed, cap):
     run(*CLIENT, "random_mix", seed, 400, OFFBLAS_DEVICE_MEMORY=cap)

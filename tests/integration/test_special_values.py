@@ -5,7 +5,7 @@ import sys
 import pytest
 from harness import NETLIB, TESTS, python, run
 
-pytestmark = pytest.mark.usefixtures("one_core")
+pytestmark = pytest.mark.usefixtures("many_calls")
 
 
 def test_inf_and_nan_spread_as_in_the_reference(backend):

@@ -45,7 +45,7 @@ static bool place(operands *x, const method *how) {
         (size_t)storage_span(&s) * (size_t)problem_element(x->problem) + MALLOC_OFFSET;
     offsets[matrix + 1] = offsets[matrix] + bytes + -bytes % PAGE;
   }
-  if (offsets[MATRICES] > capacity) {
+  if (!arena || offsets[MATRICES] > capacity) {
     arena = capacity ? mremap(arena, capacity, offsets[MATRICES], MREMAP_MAYMOVE)
                      : mmap(nullptr, offsets[MATRICES], PROT_READ | PROT_WRITE,
                             MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
