@@ -92,8 +92,7 @@ def c_bool(value: bool) -> str:
 def signature(routine: Routine, convention: str, names: list[str]) -> str:
     """The initialiser of a `signature`: see signature.h and call.h in shim/decode."""
     fortran = convention == "fortran"
-    has_layout = not fortran and routine.family != "COPY"
-    arguments = ("layout", *routine.arguments) if has_layout else routine.arguments
+    arguments = routine.arguments if fortran else ("layout", *routine.arguments)
     by_value = not fortran and "group_count" not in arguments
     floats = [a for a in arguments if a in SCALARS and by_value and routine.is_real(a)]
     words = [a for a in arguments if a not in floats]

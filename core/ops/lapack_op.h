@@ -5,6 +5,8 @@
 #include "core/ops/matrix.h"
 
 enum { LAPACK_OPERANDS = 8 };
+/* From so many members on, a batch is factored all at once, and not member by member. */
+enum { LAPACK_BATCH_FROM = 5 };
 
 /* Operands by their role, under LAPACK's names. One that is not given or not wanted is empty. Any
  * may be transposed, and a vector is one column. */
@@ -58,7 +60,8 @@ typedef struct {
   double anorm;     /* for a condition number, whose norm is the infinity norm if `trans` is set */
   char balance;     /* gebal's job, and the program's own gebal */
   void *gebal;
-  bool is_tiny_exact; /* whether even tiny singular values should have all their digits */
+  bool is_tiny_exact;     /* whether even tiny singular values should have all their digits */
+  bool is_copied_for_cpu; /* whether the CPU would first transpose each operand, as NumPy does */
 } lapack_op;
 
 /* The work in one member of a batch, with complex arithmetic counted as real. */
@@ -89,6 +92,16 @@ struct lapack_routine {
   bool has_free_order;   /* whether its eigenvalues may come in another order than the CPU's */
   bool has_free_signs;   /* whether the vectors in u and vt may differ in sign from the CPU's */
 };
+
+/* Members [first, first + count) of a batch. */
+static inline lapack_op lapack_members(lapack_op op, int64_t first, int64_t count) {
+  for (int i = 0; i < LAPACK_OPERANDS; i++) {
+    op.in.all[i] = op.in.all[i].data ? view_from(op.in.all[i], first) : op.in.all[i];
+    op.out.all[i] = op.out.all[i].data ? view_from(op.out.all[i], first) : op.out.all[i];
+  }
+  op.batch = count;
+  return op;
+}
 
 static inline double lapack_flops(const lapack_op *op) {
   return op->routine->work(op).flops * (precision_is_complex(op->precision) ? 4 : 1) *

@@ -13,12 +13,12 @@
 enum { POOLS = 8, PATIENCE_SECONDS = 10 };
 
 /* NumPy and SciPy each bring a pool, and a call of one may find the other's spinning. */
-struct openblas_pool {
+typedef struct {
   int (*size)(void);
   int (**in_openmp)(void); /* where the library keeps its weak reference to omp_in_parallel */
   _Atomic parallel_runner run;
   _Atomic clockid_t probe_clock; /* the CPU clock of its first thread, or 0 */
-};
+} openblas_pool;
 
 /* What one thread of a pool is to do. */
 typedef struct {
@@ -112,7 +112,7 @@ static void run_worker(void *argument) {
 typedef struct {
   openblas_pool *pool;
   job *job;
-  _Atomic uint32_t *is_over; /* or nullptr */
+  _Atomic uint32_t *is_over;
   _Atomic bool has_begun;
 } pool_call;
 
@@ -129,7 +129,7 @@ static void call_pool(void *argument) {
 }
 
 static void dismiss(_Atomic uint32_t *is_over) {
-  if (is_over && !atomic_exchange(is_over, true))
+  if (!atomic_exchange(is_over, true))
     futex_wake(is_over, FUTEX_ANYONE);
 }
 
@@ -152,18 +152,6 @@ static bool run_on_pool(openblas_pool *p, job *j, _Atomic uint32_t *is_over) {
   if (j->pieces >= 2 && j->pieces <= p->size() && !is_nested && !lock_is_mine(&borrowing))
     guard_run(call_pool, give_back, &c);
   return c.has_begun;
-}
-
-openblas_pool *borrow_pool(const provider *p) {
-  openblas_pool *own = register_pool(p), *spinning = spinning_pool();
-  return spinning ? spinning : own;
-}
-
-void borrow_job(openblas_pool *from, job *j, void (*run)(job *, int64_t), int pieces) {
-  j->run = run;
-  j->pieces = pieces;
-  if (!from || !run_on_pool(from, j, nullptr))
-    pool_run(pieces, QUEUE_PACK, j, run, pieces);
 }
 
 /* A job whose first piece is the caller's work, and whose others help with that. */

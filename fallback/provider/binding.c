@@ -35,6 +35,13 @@ static provider *provider_through(void *handle, int first, const char *routine) 
   return nullptr;
 }
 
+provider *binding_provider_of(const char *library) {
+  void *handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
+  provider *p = handle ? provider_through(handle, 0, "dgemm") : nullptr;
+  dlerror();
+  return p && provider_bits(p) ? p : nullptr;
+}
+
 /* Returns whether the search is over. */
 static bool try_handle(search *s, void *handle) {
   provider *blas = provider_through(handle, s->symbol->spelling, "dgemm");

@@ -60,3 +60,6 @@ extern const char system_blas[];
  * will do, since we can make the routine from others. `cpu_blas` is the library to load before the
  * system's, or nullptr. If nothing is found, both pointers stay nullptr. */
 void binding_resolve(binding *b, bool is_composed, const char *cpu_blas);
+
+/* The BLAS that a loaded library uses, or nullptr. That library then stays loaded. */
+provider *binding_provider_of(const char *library);

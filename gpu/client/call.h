@@ -14,6 +14,9 @@ typedef struct {
   const view *matrices[CALL_MATRICES]; /* inputs that may be on the device already, or nullptr */
   const view *starts_keeping; /* the one of those that is to stay from now on, or nullptr */
   bool needs_resident;        /* whether to be refused rather than upload the first */
+  /* If it is given, a member of a LAPACK batch that fails a check only says so here. Its outputs
+   * are written like the others', and are not to be used. */
+  gpu_status *statuses;
   /* The outcome: */
   gpu_status status;
   double backlog; /* that it found */

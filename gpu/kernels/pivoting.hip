@@ -1,6 +1,7 @@
-/* The steps of factorisations that pivot. Their choices stay on the device, in a table of doubles,
- * so that the host never waits. They do little arithmetic, so they take any types, and compute in
- * double complex. As in householder.hip, the matrix within a panel is M - P Q^H. */
+/* The steps of factorisations that pivot, and the panels of small ones. Their choices stay on the
+ * device, in a table of doubles, so that the host never waits. They do little arithmetic, so they
+ * take any types, and compute in double complex. As in householder.hip, the matrix within a panel
+ * is M - P Q^H. */
 #include "gpu/kernels/common.h"
 
 INLINE double cell(const kernel_matrix *table, int member, int i, int column) {
@@ -277,5 +278,62 @@ KERNEL(standardise)(const kernel_arguments p) {
     store(&p.a, member, i, l, x);
     if (part > 0)
       store(&p.a, member, i, l + 1, number_make(x.im, 0));
+  }
+}
+
+/* The panels of small matrices, which begin at column m of a. A block has one matrix, and a thread
+ * some of its rows. A singular or indefinite one gets Inf or NaN, which the checks find. */
+
+INLINE int panel_end(const kernel_arguments *p) {
+  return least(p->m + PANEL_WIDTH, least(p->a.rows, p->a.cols));
+}
+
+/* Interchanges whole rows, and notes that in b as getrf does. A real divisor is not inverted, so
+ * that two equal rows cancel exactly. */
+KERNEL(lu_panel)(const kernel_arguments p) {
+  const int member = MEMBER, end = panel_end(&p);
+  for (int k = p.m; k < end; k++) {
+    candidate mine = no_candidate();
+    for (int i = k + THREAD; i < p.a.rows; i += THREADS)
+      mine = better(mine, size_of(load(&p.a, member, i, k)), i);
+    const int chosen = greatest(k, least(as_index(best_in_block(mine).place), p.a.rows - 1));
+    if (!THREAD)
+      set_cell(&p.b, member, k, 0, chosen + 1);
+    for (int l = THREAD; chosen != k && l < p.a.cols; l += THREADS)
+      swap(&p.a, member, k, l, chosen, l);
+    BARRIER();
+    const number pivot = load(&p.a, member, k, k);
+    for (int i = k + 1 + THREAD; i < p.a.rows; i += THREADS) {
+      const number x = load(&p.a, member, i, k);
+      const number ratio =
+          pivot.im == 0 ? number_make(x.re / pivot.re, x.im / pivot.re) : quotient(x, pivot);
+      store(&p.a, member, i, k, ratio);
+      for (int l = k + 1; l < end; l++)
+        store(&p.a, member, i, l,
+              minus(load(&p.a, member, i, l), times(ratio, load(&p.a, member, k, l))));
+    }
+    BARRIER();
+  }
+}
+
+/* In a's lower triangle. */
+KERNEL(cholesky_panel)(const kernel_arguments p) {
+  const int member = MEMBER, end = panel_end(&p);
+  for (int k = p.m; k < end; k++) {
+    const double diagonal = root(load(&p.a, member, k, k).re);
+    BARRIER();
+    for (int i = k + THREAD; i < p.a.rows; i += THREADS) {
+      const number x = load(&p.a, member, i, k);
+      store(&p.a, member, i, k,
+            i == k ? number_make(diagonal, 0) : number_make(x.re / diagonal, x.im / diagonal));
+    }
+    BARRIER();
+    for (int i = k + 1 + THREAD; i < p.a.rows; i += THREADS) {
+      const number x = load(&p.a, member, i, k);
+      for (int l = k + 1; l < least(end, i + 1); l++)
+        store(&p.a, member, i, l,
+              minus(load(&p.a, member, i, l), times(x, conjugate(load(&p.a, member, l, k)))));
+    }
+    BARRIER();
   }
 }

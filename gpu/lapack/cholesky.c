@@ -12,7 +12,7 @@ static view lower_factor(view stored) {
 view cholesky(lapack_job *j, view a, const view *beside, view *uploaded) {
   const measure norm = require_moderate(j, a);
   const view x = probe(j, a.rows), before = product(j, a, x), l = lower_factor(a);
-  const view info = vendor_factor(j, FACTOR_POTRF, a, a, a);
+  const view info = factor_each(j, FACTOR_POTRF, a);
   if (!view_is_empty(beside))
     *uploaded = full_input(j, beside);
   job_require(j, (condition){reduce(j, REDUCE_MAX, info), MEASURE_ZERO, 0, MEASURE_ONE, MEASURE_ONE,

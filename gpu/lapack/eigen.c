@@ -130,7 +130,7 @@ static void sygv(lapack_job *j, const lapack_op *op) {
 static lapack_work syev_work(const lapack_op *op) {
   const double n = shorter_side(op), cube = n * n * n;
   const bool wants_vectors = !view_is_empty(&op->out.u);
-  const double share = op->range.kind == RANGE_VALUES ? 0.1 : (double)op->out.u.cols / n;
+  const double share = op->range.kind == RANGE_VALUES ? 0.1 : (double)view_width(&op->out.u) / n;
   return (lapack_work){(2.5 + 2 * share * wants_vectors) * cube, cube / 3, n,
                        .held = (wants_vectors ? 4.1 : 2.1) * n * n};
 }

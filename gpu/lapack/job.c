@@ -202,8 +202,11 @@ static void judge(lapack_job *j) {
       m[MEASURE_ZERO] = 0;
       m[MEASURE_ONE] = 1;
       const double bound = c->factor * m[c->scale] * m[c->second_scale];
-      channel_require(j->channel, isfinite(bound) && fabs(m[c->value] - m[c->expected]) <= bound,
-                      c->otherwise);
+      const bool holds = isfinite(bound) && fabs(m[c->value] - m[c->expected]) <= bound;
+      if (!j->statuses)
+        channel_require(j->channel, holds, c->otherwise);
+      else if (!holds && j->statuses[member] == GPU_OK)
+        j->statuses[member] = c->otherwise;
     }
 }
 
@@ -251,6 +254,7 @@ const number_range *job_run(channel *c, const lapack_op *op, gpu_call *call) {
   resident_admit(m, call);
   memset(j, 0, sizeof *j);
   j->op = op;
+  j->statuses = call->statuses;
   j->channel = c;
   j->memory = m;
   j->type = precision_type(op->precision);

@@ -34,6 +34,7 @@ typedef struct {
 
 struct lapack_job {
   const lapack_op *op;
+  gpu_status *statuses; /* as in gpu_call */
   channel *channel;
   device_memory *memory;
   element_type type; /* of the op's matrices */

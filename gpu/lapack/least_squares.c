@@ -18,7 +18,7 @@ static view tall_input(lapack_job *j, const lapack_op *op) {
 
 /* The right-hand sides, over zeros, with room for the solutions. */
 static view sides_input(lapack_job *j, const lapack_op *op) {
-  const view b = full_input(j, &op->in.b), x = job_matrix(j, op->out.b.rows, b.cols);
+  const view b = full_input(j, &op->in.b), x = job_matrix(j, view_height(&op->out.b), b.cols);
   require_moderate(j, b);
   set(j, x, 0, 0);
   copy(j, top_rows(x, b.rows), b);
@@ -39,7 +39,7 @@ static void solve_full_rank(lapack_job *j, view a, bool is_adjoint, view x, doub
     apply_checked(j, &q, false, x);
 }
 
-static bool is_wide(const lapack_op *op) { return op->in.a.rows < op->in.a.cols; }
+static bool is_wide(const lapack_op *op) { return view_height(&op->in.a) < view_width(&op->in.a); }
 
 static void gels(lapack_job *j, const lapack_op *op) {
   const view a = tall_input(j, op), x = sides_input(j, op);
@@ -170,7 +170,7 @@ static void gelsy(lapack_job *j, const lapack_op *op) {
 }
 
 static lapack_work gels_work(const lapack_op *op) {
-  const double m = longer_side(op), n = shorter_side(op), sides = (double)op->in.b.cols;
+  const double m = longer_side(op), n = shorter_side(op), sides = (double)view_width(&op->in.b);
   return (lapack_work){.flops = householder_flops(m, n) + 4 * m * n * sides,
                        .steps = n,
                        .held = 2.1 * m * n + m * sides};

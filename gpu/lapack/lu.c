@@ -18,14 +18,23 @@ static view solve(lapack_job *j, view lu, view order, transpose trans, view b) {
   return x;
 }
 
-/* The right-hand sides go up while the factorisation runs. */
+/* Solutions that are wanted of no right-hand sides are those of the identity. */
+static view right_hand_sides(lapack_job *j, const lapack_op *op) {
+  if (!view_is_empty(&op->in.b))
+    return full_input(j, &op->in.b);
+  const view identity = job_matrix(j, view_height(&op->out.b), view_width(&op->out.b));
+  set(j, identity, 0, 1);
+  return identity;
+}
+
+/* The right-hand sides go up while the factorisation runs. For a determinant, w is U's diagonal. */
 static void factor_and_solve(lapack_job *j, const lapack_op *op) {
   const view a = full_input(j, &op->in.a);
   const int64_t m = a.rows, n = a.cols, k = min64(m, n);
   const measure norm = require_moderate(j, a);
   const view x = probe(j, n), before = product(j, a, x);
-  const view ipiv = from(vendor_factor(j, FACTOR_GETRF, a, a, a), 1, 0);
-  const view b = view_is_empty(&op->in.b) ? op->in.b : full_input(j, &op->in.b);
+  const view ipiv = from(factor_each(j, FACTOR_GETRF, a), 1, 0);
+  const view b = right_hand_sides(j, op);
   require_regular(j, a, pivot_noise(j));
   const view after =
       product(j, unit_lower(columns(a, 0, k)), product(j, upper(part(a, 0, k, 0, n)), x));
@@ -34,6 +43,7 @@ static void factor_and_solve(lapack_job *j, const lapack_op *op) {
                 MEASURE_ONE);
   job_output(j, &op->out.a, a);
   job_output(j, &op->out.ipiv, ipiv);
+  job_output(j, &op->out.w, diagonal(a));
   if (!view_is_empty(&b)) {
     require_moderate(j, b);
     settle_before_solving(j, b);
@@ -68,10 +78,10 @@ static void getri(lapack_job *j, const lapack_op *op) {
 }
 
 static lapack_work getrs_work(const lapack_op *op) {
-  const double n = shorter_side(op);
-  return (lapack_work){.flops = 2 * n * n * (double)view_width(&op->in.b),
+  const double n = shorter_side(op), sides = (double)view_width(&op->out.b);
+  return (lapack_work){.flops = 2 * n * n * sides,
                        .steps = n,
-                       .held = n * (double)view_width(&op->in.b)};
+                       .held = n * sides * (view_is_empty(&op->in.b) ? 2 : 1)};
 }
 
 static lapack_work gesv_work(const lapack_op *op) {

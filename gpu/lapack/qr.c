@@ -50,7 +50,8 @@ static view pivoting_table(lapack_job *j, view a, view sizes, const qr_details *
  */
 reflectors qr_factor_with(lapack_job *j, view a, qr_details *details) {
   const int64_t m = a.rows, n = a.cols, k = min64(m, n);
-  const bool pivots = details->rule != PIVOT_NEVER, tries_vendor = !pivots && j->channel->has_blas;
+  const bool pivots = details->rule != PIVOT_NEVER,
+             tries_vendor = !pivots && j->channel->has_blas && j->batch < LAPACK_BATCH_FROM;
   const view r = upper(part(a, 0, k, 0, n)), tau = details->tau = job_matrix(j, k, 1);
   view sizes = reduce_columns(j, REDUCE_MAX, a);
   map(j, MAP_NORMALISE, a, 1, a, transposed(sizes), 0);
@@ -123,9 +124,10 @@ static view scalars_of_triangles(lapack_job *j, const view *t) {
 
 static reflectors given_reflectors(lapack_job *j, const lapack_op *op) {
   const view a = shaped_input(j, &op->in.a);
-  const reflectors q = reflectors_from(j, whole(a),
-                                       op->in.t.cols > 1 ? scalars_of_triangles(j, &op->in.t)
-                                                         : shaped_input(j, &op->in.tau));
+  const reflectors q =
+      reflectors_from(j, whole(a),
+                      view_width(&op->in.t) > 1 ? scalars_of_triangles(j, &op->in.t)
+                                                : shaped_input(j, &op->in.tau));
   job_free(j, a);
   return q;
 }
@@ -166,8 +168,9 @@ static lapack_work orgqr_work(const lapack_op *op) {
 
 static lapack_work ormqr_work(const lapack_op *op) {
   const double m = longer_side(op), k = shorter_side(op);
-  return (lapack_work){.flops = (4 * m - 2 * k) * k *
-                                (double)(op->right ? op->in.b.rows : op->in.b.cols),
+  return (lapack_work){.flops =
+                           (4 * m - 2 * k) * k *
+                           (double)(op->right ? view_height(&op->in.b) : view_width(&op->in.b)),
                        .steps = k,
                        .held = 1.07 * m * k};
 }

@@ -25,6 +25,9 @@ static inline void settle_before_solving(lapack_job *j, view b) {
     job_settle(j);
 }
 
+/* As vendor_factor, for getrf or potrf, but fast for a batch too. There, info is always 0. */
+view factor_each(lapack_job *j, factorisation routine, view a);
+
 /* Uploads an op's first matrix, which is a triangle that must not be singular. */
 view given_triangle(lapack_job *j, const lapack_op *op);
 

@@ -22,6 +22,8 @@
   X(ELIMINATE, eliminate, pivoting, 0)                                                             \
   X(INTERCHANGE, interchange, pivoting, 0)                                                         \
   X(STANDARDISE, standardise, pivoting, 0)                                                         \
+  X(LU_PANEL, lu_panel, pivoting, 0)                                                               \
+  X(CHOLESKY_PANEL, cholesky_panel, pivoting, 0)                                                   \
   X(DEFLATE, deflate, spectrum, 1)                                                                 \
   X(SECULAR, secular, spectrum, 1)                                                                 \
   X(WEIGHTS, weights, spectrum, 1)                                                                 \
@@ -48,7 +50,7 @@ enum {
 };
 
 /* All other kernels. Most give each item of work to `lanes` threads, a power of two. */
-enum { KERNEL_THREADS = 256, KERNEL_OPERANDS = 6, MAP_TILE = 32 };
+enum { KERNEL_THREADS = 256, KERNEL_OPERANDS = 6, MAP_TILE = 32, PANEL_WIDTH = 32 };
 
 /* What `map` writes to each element of c. b is broadcast if it has one row or one column. */
 typedef enum {

@@ -54,4 +54,7 @@ void read_free_columns(lapack_call *l, int64_t n);
 /* The `a` and `ipiv` of a symmetric or Hermitian indefinite routine, as inputs. */
 void read_ldl(lapack_call *l);
 
+/* What gelsd makes of its `rcond`. */
+double gelsd_tolerance(precision p, double rcond);
+
 void write_integer(const lapack_call *l, argument a, int64_t index, int64_t value);

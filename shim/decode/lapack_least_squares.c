@@ -33,9 +33,14 @@ static int64_t least_gelsd_workspace(const lapack_call *l) {
   return 3 * n + max64(longer, n * (9 + 2 * LEAF + 8 * levels + sides) + (LEAF + 1L) * (LEAF + 1));
 }
 
+static double epsilon_of(precision p) { return precision_is_double(p) ? DBL_EPSILON : FLT_EPSILON; }
+
+double gelsd_tolerance(precision p, double rcond) {
+  return rcond <= 0 || rcond >= 1 ? epsilon_of(p) / 2 : rcond;
+}
+
 /* gelsd and gelss replace an rcond that is out of range by different epsilons. */
 void decode_gelsd(lapack_call *l) {
-  const double epsilon = precision_is_double(l->op.precision) ? DBL_EPSILON : FLT_EPSILON;
   const double rcond = read_real(l, ARG_RCOND);
   read_system(l);
   const int64_t n = shorter_side(l), longest = max64(l->op.out.b.rows, l->op.in.b.cols);
@@ -43,10 +48,10 @@ void decode_gelsd(lapack_call *l) {
   l->op.out.scalar = read_integers(l, ARG_RANK, 1);
   l->op.is_tiny_exact = true;
   if (call_has(l->call, ARG_IWORK)) {
-    l->op.tolerance = rcond <= 0 || rcond >= 1 ? epsilon / 2 : rcond;
+    l->op.tolerance = gelsd_tolerance(l->op.precision, rcond);
     l->least_lwork = least_gelsd_workspace(l);
   } else {
-    l->op.tolerance = rcond < 0 ? epsilon : rcond;
+    l->op.tolerance = rcond < 0 ? epsilon_of(l->op.precision) : rcond;
     l->op.out.vt = read_matrix(l, ARG_A, n, l->op.in.a.cols);
     l->least_lwork =
         precision_is_complex(l->op.precision) ? 2 * n + longest : 3 * n + max64(2 * n, longest);

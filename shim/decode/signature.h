@@ -21,7 +21,6 @@ typedef enum {
   FAMILY_HEMV,
   FAMILY_TRMV,
   FAMILY_TRSV,
-  FAMILY_COPY,
   FAMILY_LAPACK,    /* with a `lapack_family` */
   FAMILY_FORWARDED, /* only passed on, so its arguments are not listed */
 } family;

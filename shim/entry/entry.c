@@ -1,6 +1,5 @@
 /* What happens to a call, from the trampoline on. */
 #include "shim/entry/entry.h"
-#include "core/host/guard.h"
 #include "core/host/safe_write.h"
 #include "core/host/shelter.h"
 #include "fallback/cpu/batch.h"
@@ -54,62 +53,36 @@ static void give_up(const binding *b) {
   _exit(127);
 }
 
-typedef struct {
-  visit visit;
-  bool was_inside, is_served, has_returned;
-  const signature *was_forwarding;
-} guarded_visit;
-
-static void serve(void *data) {
-  guarded_visit *g = data;
-  visit *v = &g->visit;
+static bool serve(visit *v) {
   binding *b = v->binding;
-  state_hold(&v->state);
   if (!b->resolved)
     entry_resolve(b);
-  v->call.signature = &signatures[b->symbol->signature];
+  const signature *s = v->call.signature = &signatures[b->symbol->signature];
   v->call.is_64 = b->is_64;
-  const family kind = v->call.signature->family;
-  if (b->serves && kind != FAMILY_FORWARDED && !(cpu_is_inside && b->real))
-    g->is_served = kind == FAMILY_LAPACK                    ? serve_lapack(v)
-                   : kind == FAMILY_COPY                    ? serve_copy(v)
-                   : signature_is_level2(v->call.signature) ? serve_level2(v)
-                                                            : serve_level3(v);
-  free(__atomic_exchange_n(&v->allocated, nullptr, __ATOMIC_SEQ_CST));
-  state_restore(&v->state);
-  g->has_returned = true;
-}
-
-static void leave(void *data) {
-  guarded_visit *g = data;
-  cpu_is_inside = g->was_inside;
-  serve_forwarding = g->was_forwarding;
-  if (g->has_returned)
-    return;
-  free(__atomic_exchange_n(&g->visit.allocated, nullptr, __ATOMIC_SEQ_CST));
-  if (g->visit.state.cancel_state == PTHREAD_CANCEL_ENABLE)
-    pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, nullptr);
+  if (!b->serves || s->family == FAMILY_FORWARDED || (cpu_is_inside && b->real))
+    return false;
+  return s->family == FAMILY_LAPACK ? serve_lapack(v)
+         : signature_is_level2(s)   ? serve_level2(v)
+                                    : serve_level3(v);
 }
 
 void *entry_serve(binding *b, frame *f) {
-  guarded_visit g = {.visit = {b, {.frame = f}, .state = {.cancel_state = PTHREAD_CANCEL_DISABLE}},
-                     .was_inside = cpu_is_inside,
-                     .was_forwarding = serve_forwarding};
-  guard_run(serve, leave, &g);
-  const signature *s = g.visit.call.signature;
-  const argument fault = g.visit.fault;
+  visit v = {b, {.frame = f}, .state = {}};
+  const bool is_served = visit_run(&v, serve);
+  const signature *s = v.call.signature;
+  const argument fault = v.fault;
   if (b->real && b->returns != RETURN_USUAL) {
     returns_convert(b->returns, b->real, f->words, f->vectors);
     return nullptr;
   }
   /* A provider's error handler may never return, so it gets the call with nothing of ours pending.
    */
-  if (b->real && (!g.is_served || fault))
+  if (b->real && (!is_served || fault))
     return b->real;
-  f->result = g.is_served ? argument_status[fault] : OFFBLAS_NO_CPU_BLAS;
+  f->result = is_served ? argument_status[fault] : OFFBLAS_NO_CPU_BLAS;
   if (s->convention == CONVENTION_OFFBLAS)
     return nullptr;
-  if (!g.is_served)
+  if (!is_served)
     give_up(b);
   if (fault)
     provider_call_xerbla(b->provider, routine_names[s->routine], s->position[fault]);

@@ -12,6 +12,7 @@
 #include "fallback/provider/binding.h"
 #include "fallback/provider/copies.h"
 #include "shim/decode/signature.h"
+#include "shim/numpy/install.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -32,6 +33,7 @@ static struct {
   binding *fresh[BINDINGS]; /* made in this pass, sorted by address before slots are rewritten */
   int fresh_count, used;
   bool alive[BINDINGS];
+  const char *_Atomic numpy; /* its module, from when that is found until it has been dealt with */
 } hook;
 
 static binding *vacant_binding(void) {
@@ -97,8 +99,11 @@ static void forget_unloaded(void) {
 /* The loader appends to its list, so with nothing unloaded the new objects are those at the end. */
 static int visit_for_providers(struct dl_phdr_info *info, size_t, void *) {
   object o;
-  if (hook.position++ >= hook.first_new && object_read(&o, info) && !copies_include(&o))
-    wrap_object(&o);
+  if (hook.position++ < hook.first_new || !object_read(&o, info) || copies_include(&o))
+    return 0;
+  wrap_object(&o);
+  if (numpy_is_module(o.path))
+    hook.numpy = o.path;
   return 0;
 }
 
@@ -184,6 +189,9 @@ extern __attribute__((visibility("hidden"))) const char _start[];
     return;
   const int error = errno;
   dl_iterate_phdr(scan, nullptr);
+  const char *numpy = atomic_exchange(&hook.numpy, nullptr);
+  if (numpy)
+    numpy_install_later(numpy);
   errno = error;
 }
 

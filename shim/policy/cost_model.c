@@ -6,6 +6,7 @@
 static constexpr double call_overhead = 1e-7;
 static constexpr double slowest_rate = 2e9;
 static constexpr double slowest_bandwidth = 1e9;
+static constexpr double transposing_bandwidth = 4e9;
 static constexpr double faulting_bandwidth = 5e9;
 static constexpr double substitution_step = 4e-7;
 static constexpr double core_bandwidth =
@@ -114,23 +115,26 @@ work_size model_level2(const level2_op *o) {
 }
 
 /* The routines' speeds err towards the CPU, since providers differ far more here than in level 3.
- * A GPU takes the steps of a whole batch together. It moves bytes one way at a time, and an input
- * is also copied aside. */
+ * A CPU's threads only meet in matrices of some size. A GPU takes the steps of a whole batch
+ * together, a thousand members at a time. It moves bytes one way at a time, and an input is also
+ * copied aside. */
 work_size model_lapack(const lapack_op *op) {
   const lapack_routine *r = op->routine;
   const lapack_work w = r->work(op);
   const double members = (double)op->batch, flops = lapack_flops(op), bytes = lapack_traffic(op);
-  return (work_size){.precision = op->precision,
-                     .members = members,
-                     .flops = flops / members / r->cpu.efficiency,
-                     .bytes = bytes / members / 2,
-                     .cpu_threads = 1,
-                     .cpu_waits = w.steps * r->cpu.step * 1e-6,
-                     .cpu_serial = w.serial * precision_size(op->precision) / core_bandwidth,
-                     .gpu_flops = flops / r->gpu.efficiency,
-                     .gpu_streamed = w.streamed * members * precision_size(op->precision),
-                     .link_bytes =
-                         bytes * 1.5 - (r->only_reads_a ? view_bytes(&op->in.a, op->batch) / 2 : 0),
-                     .gpu_waits = (w.steps + 100) * r->gpu.step * 1e-6 *
-                                  (precision_is_complex(op->precision) ? 1.3 : 1)};
+  const double rounds = fmin(members, LAPACK_BATCH_FROM) + (members - 1) / 1000;
+  const double copying = op->is_copied_for_cpu ? bytes / members / transposing_bandwidth : 0;
+  return (work_size){
+      .precision = op->precision,
+      .members = members,
+      .flops = flops / members / r->cpu.efficiency,
+      .bytes = bytes / members / 2,
+      .cpu_threads = 1,
+      .cpu_waits = w.steps * r->cpu.step * 1e-6 * (w.steps < 100 ? 1 : members),
+      .cpu_serial = w.serial * precision_size(op->precision) / core_bandwidth + copying,
+      .gpu_flops = flops / r->gpu.efficiency,
+      .gpu_streamed = w.streamed * members * precision_size(op->precision),
+      .link_bytes = bytes * 1.5 - (r->only_reads_a ? view_bytes(&op->in.a, op->batch) / 2 : 0),
+      .gpu_waits = (w.steps + 100) * r->gpu.step * 1e-6 * rounds *
+                   (precision_is_complex(op->precision) ? 1.3 : 1)};
 }

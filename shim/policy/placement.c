@@ -143,19 +143,28 @@ static void weigh(placement *p, const blas_op *tunable) {
     p->began = clock_nanoseconds();
 }
 
-void place_blas(placement *p, const provider *library, const blas_op *o, int refusal) {
+static void place_product(placement *p, const provider *library, const blas_op *o, int refusal,
+                          bool is_looped) {
   refusal = op_is_trivial(o)                          ? REASON_TRIVIAL
             : refusal || fallback_can_run(library, o) ? refusal
                                                       : GPU_UNSUITED;
   const bool is_modelled = begin(p, library, o->precision, refusal);
   if (is_modelled)
-    p->work = model_op(o, cpu_spreading(o, p->call.threads));
+    p->work = model_op(o, is_looped ? 1 : cpu_spreading(o, p->call.threads));
   if (!view_same_storage(&o->a, &o->c))
     sight(p, 0, &o->a, o->batch);
   if (!view_same_storage(&o->b, &o->c) && !view_same_storage(&o->b, &o->a))
     sight(p, 1, &o->b, o->batch);
   if (is_modelled)
-    weigh(p, o);
+    weigh(p, is_looped ? nullptr : o); /* a trial would spread the members over threads */
+}
+
+void place_blas(placement *p, const provider *library, const blas_op *o, int refusal) {
+  place_product(p, library, o, refusal, false);
+}
+
+void place_looped_blas(placement *p, const provider *library, const blas_op *o, int refusal) {
+  place_product(p, library, o, refusal, true);
 }
 
 /* Only gemv is timed on the CPU, since the other routines are no faster than that. */
@@ -197,6 +206,15 @@ void place_lapack(placement *p, const provider *library, const lapack_op *op, in
   /* Where the side is a matter of timing, similar inputs should not be tied to it. */
   if (side == SIDE_UNKNOWN && (p->reason ? p->reason != REASON_TOO_SMALL : gpu_is_crowded()))
     input_complete_fingerprint(&p->fingerprint, op);
+}
+
+/* A result that is to repeat must not depend on where its inner calls run. */
+bool placement_is_wholly_for_cpu(const placement *p) {
+  const int why = p->reason;
+  if (p->fingerprint.sample)
+    return why != GPU_TOO_LARGE && why != GPU_NO_MEMORY;
+  return why == REASON_TOO_SMALL || why == REASON_START_NOT_REPAID || why == GPU_BUSY ||
+         why == GPU_SINGULAR;
 }
 
 void placement_end(const placement *p) {

@@ -19,8 +19,13 @@ typedef struct {
 
 /* `refusal` is a reason for the CPU that the caller knows already, or REASON_NONE. */
 void place_blas(placement *p, const provider *library, const blas_op *o, int refusal);
+/* For a batch whose members the CPU would take one after another. */
+void place_looped_blas(placement *p, const provider *library, const blas_op *o, int refusal);
 void place_level2(placement *p, const provider *library, const level2_op *o, int refusal);
 void place_lapack(placement *p, const provider *library, const lapack_op *op, int refusal);
+
+/* For a LAPACK call that stays on the CPU: whether the calls that it makes must stay there too. */
+bool placement_is_wholly_for_cpu(const placement *p);
 
 /* Follows each placement, once the whole call is done. */
 void placement_end(const placement *p);

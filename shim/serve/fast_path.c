@@ -4,13 +4,7 @@
 
 /* Below this m n k, or a quarter of it if complex, no CPU takes as long as a round trip to a GPU,
  * or as the many steps of a factorisation there. For level 2, k is the increment of x. */
-enum {
-  SMALL_VOLUME = 1 << 17,
-  SMALL_LEVEL2 = 1 << 18,
-  SMALL_LAPACK = 1 << 21,
-  SMALL_COPY = 2000000000,
-  ALWAYS = INT32_MAX
-};
+enum { SMALL_VOLUME = 1 << 17, SMALL_LEVEL2 = 1 << 18, SMALL_LAPACK = 1 << 21, ALWAYS = INT32_MAX };
 
 enum { SIDE_BITS = 16, LONGEST_SIDE = (1 << SIDE_BITS) - 1 };
 enum { RIGHT_BIT = 2 }; /* set in R, r and CblasRight, and clear in their opposites */
@@ -92,22 +86,21 @@ static void find_sizes(fast_path *f, const signature *s) {
                      : has[ARG_K]    ? ARG_K
                      : has[ARG_NRHS] ? ARG_NRHS
                                      : ARG_N;
-  const bool is_copy = s->family == FAMILY_COPY, is_lapack = s->family == FAMILY_LAPACK;
+  const bool is_lapack = s->family == FAMILY_LAPACK;
   f->has_side = has[ARG_SIDE] && !is_lapack;
   f->by_reference = s->convention == CONVENTION_FORTRAN;
   f->routine = s->routine;
   f->dimensions[0] = s->slot[has[ARG_M] ? ARG_M : ARG_N];
   f->dimensions[1] = s->slot[ARG_N];
   f->dimensions[2] = s->slot[f->has_side ? ARG_SIDE : k];
-  f->dimensions[3] = s->slot[is_copy ? ARG_INCY : is_lapack ? ARG_N : k];
+  f->dimensions[3] = s->slot[is_lapack ? ARG_N : k];
 }
 
 static void review(binding *b) {
   const signature *s = &signatures[b->symbol->signature];
-  const uint8_t watch = s->family == FAMILY_COPY                ? WATCH_NONE
-                        : settings.report.on || settings.log.on ? WATCH_ALL
-                        : settings.keeps_figures                ? WATCH_SAMPLE
-                                                                : WATCH_NONE;
+  const uint8_t watch = settings.report.on || settings.log.on ? WATCH_ALL
+                        : settings.keeps_figures              ? WATCH_SAMPLE
+                                                              : WATCH_NONE;
   uint32_t limit = (s->family == FAMILY_LAPACK ? SMALL_LAPACK
                     : signature_is_level2(s)   ? SMALL_LEVEL2
                                                : SMALL_VOLUME) /
@@ -116,8 +109,6 @@ static void review(binding *b) {
     limit = b->returns == RETURN_USUAL ? ALWAYS : 0;
   else if (!b->serves || (settings.mode == MODE_CPU && watch == WATCH_NONE))
     limit = ALWAYS;
-  else if (s->family == FAMILY_COPY)
-    limit = SMALL_COPY;
   else if (settings.mode == MODE_GPU || s->position[ARG_BATCH] || s->position[ARG_GROUP_COUNT])
     limit = 0;
   b->fast_path.watch = watch;

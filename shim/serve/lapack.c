@@ -7,8 +7,6 @@
 #include "shim/serve/fast_path.h"
 #include "shim/serve/serve.h"
 
-thread_local const signature *serve_forwarding;
-
 static const argument lengths[] = {ARG_LWORK, ARG_LRWORK, ARG_LIWORK};
 
 /* Has the provider put the best lengths in the workspaces' first elements, where a caller expects
@@ -48,16 +46,6 @@ static void try_gpu(const binding *b, const lapack_call *l, placement *where) {
     l->finish(l);
 }
 
-/* Otherwise the calls that the provider makes may still be offloaded. A result that is to repeat
- * must not depend on where those run. */
-static bool is_wholly_for_cpu(const placement *where) {
-  const int why = where->reason;
-  if (where->fingerprint.sample)
-    return why != GPU_TOO_LARGE && why != GPU_NO_MEMORY;
-  return why == REASON_TOO_SMALL || why == REASON_START_NOT_REPAID || why == GPU_BUSY ||
-         why == GPU_SINGULAR;
-}
-
 bool serve_lapack(visit *v) {
   const binding *b = v->binding;
   const signature *s = v->call.signature;
@@ -82,10 +70,8 @@ bool serve_lapack(visit *v) {
   if (where.reason == REASON_NONE)
     try_gpu(b, &l, &where);
   counters_note_placement(&entry, &where);
-  if (entry.flops > 1e7)
-    serve_copy_note_lapack(entry.on_gpu);
   if (!entry.on_gpu) {
-    cpu_is_inside = is_wholly_for_cpu(&where);
+    cpu_is_inside = placement_is_wholly_for_cpu(&where);
     serve_forwarding = s;
     forward_call(b, &v->call, &v->state);
     cpu_is_inside = true;

@@ -12,10 +12,10 @@
 
 #include <stdlib.h>
 
-/* Returns whether the op is done: by the GPU, or by the CPU from where the GPU left off. */
-[[gnu::noinline]] static bool try_gpu(visit *v, const blas_op *o, placement *where) {
+[[gnu::noinline]] bool serve_try_blas(visit *v, const provider *p, const blas_op *o,
+                                      placement *where) {
   plan_progress progress;
-  offload_blas(v->binding->provider, o, &where->call, &progress);
+  offload_blas(p, o, &where->call, &progress);
   where->reason = (int)where->call.status;
   bool has_begun = false;
   for (int share = 0; share < progress.plan.shares; share++)
@@ -23,7 +23,7 @@
   v->state.fp_flags |= has_begun ? where->call.fp_flags : 0;
   if (has_begun && where->reason != REASON_NONE) {
     state_restore(&v->state);
-    cpu_finish(v->binding->provider, &progress);
+    cpu_finish(p, &progress);
     state_hold(&v->state);
   }
   return has_begun;
@@ -58,7 +58,7 @@ static void serve_ops(visit *v, blas_op *ops, int64_t count, bool is_whole_call)
     if (settings.log.on)
       log_op(v->call.signature, o);
     place_blas(&where, b->provider, o, entry.is_small ? REASON_TOO_SMALL : REASON_NONE);
-    const bool is_done = where.reason == REASON_NONE && try_gpu(v, o, &where);
+    const bool is_done = where.reason == REASON_NONE && serve_try_blas(v, b->provider, o, &where);
     add_to_record(&entry, o, &where);
     if (is_done)
       placement_end(&where);

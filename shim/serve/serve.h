@@ -2,6 +2,7 @@
 #pragma once
 
 #include "shim/decode/forward.h"
+#include "shim/policy/placement.h"
 
 /* One call in the shim, and all that must be undone if the program never lets it return. */
 typedef struct {
@@ -16,10 +17,12 @@ typedef struct {
 bool serve_level2(visit *v);
 bool serve_level3(visit *v);
 bool serve_lapack(visit *v);
-bool serve_copy(visit *v);
+
+/* Runs one of those, with the program's state held and under a guard. Returns what that returns. */
+bool visit_run(visit *v, bool (*serve)(visit *));
+
+/* Returns whether the op is done: by the GPU, or by the CPU from where the GPU left off. */
+bool serve_try_blas(visit *v, const provider *p, const blas_op *o, placement *where);
 
 /* The LAPACK routine that this thread has passed on to a provider, or nullptr. */
 extern thread_local const signature *serve_forwarding;
-
-/* Says where a sizeable LAPACK call has just run. */
-void serve_copy_note_lapack(bool on_gpu);

@@ -8,10 +8,8 @@ import numpy as np
 import pytest
 from harness import (
     DEBIAN,
-    LIBRARY,
     REAL_GPU,
     TESTS,
-    compile_to,
     fake_only,
     needs_debian_programs,
     python,
@@ -163,28 +161,6 @@ def test_without_the_solver_library_lapack_stays_on_the_cpu():
     script = "import numpy as np; assert np.linalg.inv(np.eye(9) * 2)[3, 3] == 0.5"
     outcome = python(script, OFFBLAS_KERNELS="builtin")
     assert outcome.report["cpu_reasons"] == {"no solver library": 1}
-
-
-def test_strided_copies_are_exact(tmp_path):
-    """These transposes are shared among the four cores that the process believes it has."""
-    cores = compile_to(
-        tmp_path / "cores", "gcc", "-shared", "-fPIC", TESTS / "programs/four_cores.c"
-    )
-    script = """
-import glob, numpy as np
-from scipy.linalg import blas, lapack
-lapack.zpotrf(np.eye(330))
-for dtype, copy in zip('fdFD', (blas.scopy, blas.dcopy, blas.ccopy, blas.zcopy)):
-    a = np.random.rand(2000, 600).astype(dtype)
-    rows, back = np.zeros((20, 2000), dtype), np.zeros_like(a)
-    for i in range(20):
-        copy(a.ravel(), rows[i], n=2000, offx=i, incx=600)
-    for i in range(20):
-        copy(rows[i], back.ravel(), n=2000, offy=i, incy=600)
-    assert (rows == a.T[:20]).all() and (back[:, :20] == a[:, :20]).all() and not back[:, 20:].any()
-assert len(glob.glob('/proc/self/task/*')) >= 4"""
-    outcome = python(script, LD_PRELOAD=f"{cores} {LIBRARY}", OPENBLAS_NUM_THREADS=4)
-    assert outcome.offloaded("zpotrf") == 1
 
 
 @real_only

@@ -11,7 +11,8 @@ pytestmark = fake_only
 
 # The floors of docs/architecture.md: each folder, and those directly below it.
 FLOORS = {
-    "shim/entry": ["shim/serve"],
+    "shim/entry": ["shim/numpy"],
+    "shim/numpy": ["shim/serve"],
     "shim/serve": ["shim/report"],
     "shim/report": ["shim/policy"],
     "shim/policy": ["shim/decode", "shim/settings", "fallback/cpu", "gpu/gpu.h"],
