@@ -20,7 +20,8 @@ enum { MOST_TRIES = 20000 };
   X(int, Py_IsInitialized, (void))                                                                 \
   X(int, Py_AddPendingCall, (int (*)(void *), void *))                                             \
   X(void *, PyImport_GetModuleDict, (void))                                                        \
-  X(void *, PyMapping_GetItemString, (void *, const char *))                                       \
+  X(void *, PyModule_GetDict, (void *))                                                            \
+  X(void *, PyDict_GetItemString, (void *, const char *))                                          \
   X(void *, PyObject_GetAttrString, (void *, const char *))                                        \
   X(void *, PyCapsule_GetPointer, (void *, const char *))                                          \
   X(int, PyUnicode_CompareWithASCIIString, (void *, const char *))                                 \
@@ -34,30 +35,29 @@ static struct {
 #undef X
 } python;
 
-/* These take nullptr, and return a new reference, or nullptr with no exception set. */
 static void *checked(void *object) {
   if (!object)
     python.PyErr_Clear();
   return object;
 }
 
-static void *attribute(void *object, const char *name) {
-  return object ? checked(python.PyObject_GetAttrString(object, name)) : nullptr;
+/* These two borrow their results. They take and may return nullptr, and set no exception. */
+static void *module(const char *name) {
+  return python.PyDict_GetItemString(python.PyImport_GetModuleDict(), name);
 }
 
-static void *module(const char *name) {
-  return checked(python.PyMapping_GetItemString(python.PyImport_GetModuleDict(), name));
+static void *member(void *of_module, const char *name) {
+  void *members = of_module ? checked(python.PyModule_GetDict(of_module)) : nullptr;
+  return members ? python.PyDict_GetItemString(members, name) : nullptr;
 }
 
 static void **api_table(void *core, const char *name) {
-  void *capsule = attribute(core, name);
-  void *table = capsule ? checked(python.PyCapsule_GetPointer(capsule, nullptr)) : nullptr;
-  python.Py_DecRef(capsule);
-  return (void **)table;
+  void *capsule = member(core, name);
+  return (void **)(capsule ? checked(python.PyCapsule_GetPointer(capsule, nullptr)) : nullptr);
 }
 
 static bool has_signature(void *ufunc, const char *expected) {
-  void *value = attribute(ufunc, "signature");
+  void *value = ufunc ? checked(python.PyObject_GetAttrString(ufunc, "signature")) : nullptr;
   void *text = value ? checked(python.PyUnicode_FromObject(value)) : nullptr;
   const bool is_expected = text && !python.PyUnicode_CompareWithASCIIString(text, expected);
   python.Py_DecRef(text);
@@ -84,12 +84,11 @@ static void replace_all(void *core, void *linalg) {
   void **arrays = api_table(core, "_ARRAY_API"), **ufuncs = api_table(core, "_UFUNC_API");
   const unsigned abi = arrays && ufuncs ? ((unsigned (*)(void))arrays[SLOT_ABI_VERSION])() : 0;
   for (const gufunc *g = gufuncs; g->name && (abi == ABI_1 || abi == ABI_2); g++) {
-    void *ufunc = attribute(g == gufuncs ? core : linalg, g->name);
+    void *ufunc = member(g == gufuncs ? core : linalg, g->name);
     const bool is_old = !ufunc && g->old_name;
-    ufunc = is_old ? attribute(linalg, g->old_name) : ufunc;
+    ufunc = is_old ? member(linalg, g->old_name) : ufunc;
     if (has_signature(ufunc, is_old ? g->old_signature : g->signature))
       replace_loops(g, ufunc, (replace_call *)ufuncs[SLOT_REPLACE_LOOP]);
-    python.Py_DecRef(ufunc);
   }
 }
 
@@ -98,17 +97,12 @@ static int install(void *) {
   static int tries;
   if (settings.mode == MODE_CPU)
     return 0;
-  void *linalg = module("numpy.linalg._umath_linalg"), *mark = attribute(linalg, "lstsq");
-  mark = mark ? mark : attribute(linalg, "lstsq_n");
-  void *core = mark ? module("numpy._core._multiarray_umath") : nullptr;
-  core = mark && !core ? module("numpy.core._multiarray_umath") : core;
-  if (mark)
-    replace_all(core, linalg);
-  else if (++tries < MOST_TRIES)
+  void *linalg = module("numpy.linalg._umath_linalg");
+  if (member(linalg, "lstsq") || member(linalg, "lstsq_n")) {
+    void *core = module("numpy._core._multiarray_umath");
+    replace_all(core ? core : module("numpy.core._multiarray_umath"), linalg);
+  } else if (++tries < MOST_TRIES)
     python.Py_AddPendingCall(install, nullptr);
-  python.Py_DecRef(core);
-  python.Py_DecRef(mark);
-  python.Py_DecRef(linalg);
   return 0;
 }
 

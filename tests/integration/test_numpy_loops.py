@@ -42,6 +42,34 @@ def test_results_errors_and_flags_are_numpys(tmp_path, interpreter, count, vendo
         assert sum(report["routines"].get(x + name, {}).get("gpu_calls", 0) for x in "dz") > 0
 
 
+@pytest.mark.parametrize("dtype", ["d", "D"])
+def test_stacks_of_hard_matrices(dtype):
+    script = f"""
+import numpy as np
+from numpy import linalg as la
+from clients.hard_cases import KINDS
+random, n = np.random.default_rng(2), {130 if REAL_GPU else 37}
+phases = np.exp(2j * random.random((n, 1))) if '{dtype}' == 'D' else np.ones((n, 1))
+a = np.array([phases * kind(random, n) * phases.conj().T for kind in KINDS])
+sizes = np.abs(a).sum(1).max(1)[:, None, None] + 1e-300
+shifted = a / sizes + 1.01 * np.eye(n)
+def check(expected, *factors, size=1):
+    found = factors[0]
+    for factor in factors[1:]:
+        found = np.einsum('bij,bjk->bik', found, factor)
+    assert (np.abs(found - expected) / size).max() < 30 * n * 2e-16
+adjoint = lambda x: x.conj().swapaxes(1, 2)
+(w, z), (u, s, vt), (q, r) = la.eigh(a), la.svd(a), la.qr(a)
+for factors in (z * w[:, None], adjoint(z)), (u * s[:, None], vt), (q, r):
+    check(a, *factors, size=sizes)
+for unitary in z, u, vt, q:
+    check(np.eye(n), adjoint(unitary), unitary)
+check(shifted, (l := la.cholesky(shifted)), adjoint(l))
+check(np.eye(n), shifted, la.inv(shifted), size=100)"""
+    report = python(script).report
+    assert report["cpu_calls"] == 0 < report["routines"]["dz"[dtype == "D"] + "gesdd"]["gpu_calls"]
+
+
 def test_a_stack_is_one_call_and_only_its_failing_member_runs_again():
     script = """
 import numpy as np

@@ -1,6 +1,7 @@
 """The NumPy and SciPy calls that numpy_calls.py times."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -117,7 +118,43 @@ DRIVERS: dict[str, Case] = {
     "geqp3-wide": wrapped("geqp3", lambda a, s: (tall(a.T, 4.8).T, 64 * len(a))),
     "geqrt": wrapped("geqrt", lambda a, s: (36, a)),
 }
-CASES = NUMPY | SCIPY | DRIVERS
+
+
+def stacked(x: Any, order: int) -> Any:
+    """As many small matrices as x's entries fill."""
+    return x.ravel()[: x.size // order**2 * order**2].reshape(-1, order, order)
+
+
+@lru_cache(1)
+def definite_stack(n: int, order: int, letter: str) -> Any:
+    return stacked(matrices(n, letter)[0], order) + order * np.eye(order)
+
+
+def on_stack(routine: str, call: Callable[[Any], Any], order: int) -> Case:
+    def run(_: Any, a: Any, s: Any) -> Any:
+        return call(definite_stack(len(a), order, "z" if a.dtype.kind == "c" else "d"))
+
+    return routine, run
+
+
+def attention(_: Any, a: Any, s: Any) -> Any:
+    q, k = (stacked(x, 256).reshape(-1, 4, 256, 64) for x in (a, s))
+    return q @ k.transpose(0, 1, 3, 2)
+
+
+STACKED: dict[str, tuple[str, Callable[[Any], Any]]] = {
+    "matmul": ("gemm_batch_strided", lambda x: x[1:] @ x[:-1]),
+    "cholesky": ("potrf", np.linalg.cholesky),
+    "solve": ("gesv", lambda x: np.linalg.solve(x, x)),
+    "inv": ("gesv", np.linalg.inv),
+    "eigh": ("syevd", np.linalg.eigh),
+}
+STACKS = {
+    f"{name}-of-{order}": on_stack(routine, call, order)
+    for order in (32, 128, 400)
+    for name, (routine, call) in STACKED.items()
+} | {"attention": ("gemm_batch_strided", attention)}
+CASES = NUMPY | SCIPY | DRIVERS | STACKS
 
 
 def matrices(n: int, letter: str) -> tuple[Any, Any]:

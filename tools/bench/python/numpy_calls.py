@@ -1,6 +1,6 @@
 """Times NumPy's and SciPy's calls on the CPU, under OffBLAS, and in CuPy with its copies.
 
-Usage: numpy_calls.py LIBRARY SIZE[,SIZE]... PRECISIONS numpy|scipy|drivers|CASE...
+Usage: numpy_calls.py LIBRARY SIZE[,SIZE]... PRECISIONS numpy|scipy|drivers|stacks|CASE...
 PRECISIONS are letters of sdcz. "Inside" is the time in the named routine, copies to and from the
 GPU included. > marks a CPU that was not timed, since it took longer for a smaller size.
 """
@@ -20,7 +20,7 @@ from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
-from cases import CASES, DRIVERS, NUMPY, SCIPY, matrices, spelled
+from cases import CASES, DRIVERS, NUMPY, SCIPY, STACKS, matrices, spelled
 
 MOST_TURNS = 8  # if OffBLAS seems slower, since a side varies by more than that
 TURN_SECONDS = 0.03  # the sides take turns, and each keeps its best median
@@ -148,6 +148,7 @@ def main(library: str, sizes: list[int], letters: str, cases: list[str]) -> None
 
 if __name__ == "__main__":
     groups = {"numpy": list(NUMPY), "scipy": list(SCIPY), "drivers": list(DRIVERS)}
+    groups["stacks"] = list(STACKS)
     chosen = [case for word in sys.argv[4:] for case in groups.get(word, [word])]
     if sys.argv[1:2] == ["--work"]:
         work(sys.argv[2])
