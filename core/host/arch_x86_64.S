@@ -18,4 +18,44 @@ arch_call_on_stack:
 	.cfi_endproc
 	.size	arch_call_on_stack, . - arch_call_on_stack
 
+/* The frame is that of shim/decode/call.h: eight vector registers, two words, the result, six
+ * argument registers, the return address, and the arguments on the stack. */
+	.globl	arch_forward
+	.hidden	arch_forward
+	.type	arch_forward, @function
+arch_forward:
+	.cfi_startproc
+	push	%rbx
+	.cfi_adjust_cfa_offset 8
+	.cfi_offset %rbx, -16
+	mov	%rdi, %r11
+	mov	%rsi, %rbx
+	sub	$320, %rsp
+	.cfi_adjust_cfa_offset 320
+	.set	at, 0
+	.rept	20
+	movups	208+at(%rbx), %xmm0
+	movaps	%xmm0, at(%rsp)
+	.set	at, at+16
+	.endr
+	.irp	n, 0, 1, 2, 3, 4, 5, 6, 7
+	movaps	16*\n(%rbx), %xmm\n
+	.endr
+	.set	at, 144
+	.irp	register, rax, rdi, rsi, rdx, rcx, r8, r9
+	mov	at(%rbx), %\register
+	.set	at, at+8
+	.endr
+	call	*%r11
+	mov	%rax, 144(%rbx)
+	movaps	%xmm0, (%rbx)
+	movaps	%xmm1, 16(%rbx)
+	add	$320, %rsp
+	.cfi_adjust_cfa_offset -320
+	pop	%rbx
+	.cfi_adjust_cfa_offset -8
+	ret
+	.cfi_endproc
+	.size	arch_forward, . - arch_forward
+
 	.section .note.GNU-stack, "", @progbits

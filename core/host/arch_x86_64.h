@@ -33,6 +33,10 @@ static inline arch_model arch_read_model(void) {
 /* Calls a function with the stack pointer at `top`, which is aligned. */
 void arch_call_on_stack(void *data, void (*function)(void *), char *top);
 
+/* Calls a function of any prototype with the arguments in a trampoline's frame, and 40 words of the
+ * stack after it, which is more than LAPACK's longest takes. The result goes into the frame. */
+void arch_forward(void *function, void *frame);
+
 static inline void arch_pause(void) { _mm_pause(); }
 
 /* The floating-point flags, traps and modes, which fenv.h would take 100 ns to save. */

@@ -3,16 +3,18 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 typedef struct {
   char name[16];
+  pid_t parent;
   bool is_stopped; /* by a signal */
 } process_state;
 
 static inline process_state process_read(pid_t pid) {
-  process_state state = {"", false};
+  process_state state = {};
   char text[64];
   snprintf(text, sizeof text, "/proc/%d/stat", pid);
   const int file = open(text, O_RDONLY | O_CLOEXEC);
@@ -25,6 +27,7 @@ static inline process_state process_read(pid_t pid) {
   if (open && close > open) {
     snprintf(state.name, sizeof state.name, "%.*s", (int)(close - open - 1), open + 1);
     state.is_stopped = close[1] && close[2] == 'T';
+    state.parent = close[1] && close[2] ? (pid_t)strtol(close + 3, nullptr, 10) : 0;
   }
   return state;
 }

@@ -13,7 +13,7 @@
 typedef struct {
   _Atomic uint32_t limit;
   uint8_t dimensions[4];
-  bool by_reference, has_side;
+  bool is_open, by_reference, has_side;
   _Atomic uint8_t watch;
   uint16_t routine;
   _Atomic uint64_t box; /* m, n and k of a call that this CPU has been found too quick for */

@@ -120,6 +120,27 @@ Elf64_Sym *object_function(const object *o, const char *name, uint32_t hash) {
   return nullptr;
 }
 
+/* Only the hash tables say how many symbols there are. In GNU's, the last chain ends with them. */
+static uint32_t count_symbols(const object *o) {
+  if (!o->gnu_hash)
+    return o->sysv_hash ? o->sysv_hash[1] : 0;
+  const uint32_t count = o->gnu_hash[0], first = o->gnu_hash[1];
+  const uint32_t *buckets = o->gnu_hash + 4 + 2L * o->gnu_hash[2], *chain = buckets + count;
+  uint32_t last = 0;
+  for (uint32_t i = 0; i < count; i++)
+    last = buckets[i] > last ? buckets[i] : last;
+  while (last && !(chain[last - first] & 1))
+    last++;
+  return last + 1;
+}
+
+void object_each_function(const object *o, void visit(Elf64_Sym *, const char *, void *),
+                          void *data) {
+  for (uint32_t i = 1, count = count_symbols(o); i < count; i++)
+    if (ELF64_ST_TYPE(o->symbols[i].st_info) == STT_FUNC && o->symbols[i].st_shndx != SHN_UNDEF)
+      visit(&o->symbols[i], o->strings + o->symbols[i].st_name, data);
+}
+
 const char *object_soname(const object *o) {
   const uintptr_t offset = dynamic_value(o, DT_SONAME);
   return offset ? o->strings + offset : "";

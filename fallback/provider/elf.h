@@ -31,6 +31,9 @@ uint32_t object_hash(const char *name);
 /* The function of that name that the object itself defines, or nullptr. */
 Elf64_Sym *object_function(const object *o, const char *name, uint32_t hash);
 
+void object_each_function(const object *o, void visit(Elf64_Sym *, const char *name, void *data),
+                          void *data);
+
 /* The address of such a function. With `deep`, the libraries that it names are searched too. */
 void *object_lookup(const object *o, const char *name, bool deep);
 

@@ -72,7 +72,7 @@ void read_free_columns(lapack_call *l, int64_t n) {
   l->op.in.ipiv = l->op.out.ipiv = read_integers(l, ARG_JPVT, n);
   for (int64_t i = 0; l->is_work && i < n; i++)
     if (fortran_integer(l->op.in.ipiv.data, i, l->call->is_64))
-      l->refusal = GPU_UNSUITED;
+      l->has_untaken_options = true;
 }
 
 void read_ldl(lapack_call *l) {

@@ -3,7 +3,6 @@
 
 #include "core/ops/lapack_op.h"
 #include "fallback/provider/provider.h"
-#include "gpu/queue/status.h"
 #include "shim/decode/call.h"
 
 typedef struct lapack_call {
@@ -12,7 +11,7 @@ typedef struct lapack_call {
   lapack_op op;
   bool
       is_work; /* false if it is invalid, empty or a workspace query: all the provider's business */
-  gpu_status refusal;                              /* why a valid call is not taken, or GPU_OK */
+  bool has_untaken_options; /* whether it is valid, but asks for what the GPU cannot give */
   int64_t least_lwork, least_lrwork, least_liwork; /* as LAPACK documents them */
   bool takes_best_lwork; /* whether the length that a query gives will do, even if it is less */
   /* Writes the outputs that are no part of the op, once that has succeeded. May be nullptr. */

@@ -87,7 +87,7 @@ void decode_geev(lapack_call *l) {
       l->provider, (const char *[]){"sgebal", "dgebal", "cgebal", "zgebal"}[l->op.precision]);
   l->least_lwork = is_complex ? 2 * n : (2 + wants_right + !call_has(l->call, ARG_BALANC)) * n;
   if (read_letter(l, ARG_SENSE, "NEVB") != 'N' || wants_left || !l->op.gebal)
-    l->refusal = GPU_UNSUITED;
+    l->has_untaken_options = true;
   if (!call_has(l->call, ARG_BALANC))
     return;
   l->op.out.a = wants_right ? l->op.in.a : (view){};

@@ -106,6 +106,39 @@ void offblas_keep_figures(void) {
   fast_path_review_all();
 }
 
+void offblas_reset(void) {
+  entry_initialise();
+  settings.times_everything = true;
+  offblas_keep_figures();
+  hook_wrap_everything();
+  if (settings_report_on_terminal())
+    ledger_join(true);
+  counters_reset();
+}
+
+const char *offblas_set_mode(const char *name) {
+  entry_initialise();
+  const int wanted = name ? settings_mode_named(name) : -1;
+  if (wanted < 0)
+    return nullptr;
+  const int before = atomic_exchange(&settings.mode, wanted);
+  fast_path_review_all();
+  return (const char *[]){[MODE_AUTO] = "auto", [MODE_GPU] = "gpu", [MODE_CPU] = "cpu"}[before];
+}
+
+void offblas_each_routine(void (*visit)(const char *name, double seconds, void *data), void *data) {
+  const ledger *l = ledger_is_mine() ? ledger_shared() : &ledger_own;
+  for (int routine = 0; routine < ROUTINES; routine++) {
+    const counters t = counters_sum(l, routine, -1);
+    if (t.calls[ON_CPU] || t.calls[ON_GPU])
+      visit(routine_names[routine], (double)(t.nanoseconds[ON_CPU] + t.nanoseconds[ON_GPU]) * 1e-9,
+            data);
+  }
+  for (const other_routine *o = l->others; o < l->others + OTHER_ROUTINES; o++)
+    if (o->calls)
+      visit(o->name, (double)o->nanoseconds * 1e-9, data);
+}
+
 static size_t write_into(char *text, size_t size, void write(FILE *)) {
   char *whole = nullptr;
   size_t length = 0;
@@ -120,6 +153,10 @@ static size_t write_into(char *text, size_t size, void write(FILE *)) {
 }
 
 size_t offblas_report(char *text, size_t size) { return write_into(text, size, report_json); }
+
+void offblas_report_text(char *text, int *size) {
+  *size = (int)write_into(text, (size_t)max64(0, *size), report_table);
+}
 
 static void describe(FILE *out) {
   binding *dgemm = bindings;

@@ -31,6 +31,10 @@ void entry_initialise(void) {
   const int error = errno;
   entry_initialise();
   hook_start();
+  if (settings.report.on)
+    hook_wrap_everything();
+  if (settings_report_on_terminal())
+    ledger_join(false);
   errno = error;
 }
 
@@ -66,7 +70,17 @@ static bool serve(visit *v) {
                                     : serve_level3(v);
 }
 
+static bool is_other(const binding *b) {
+  return signatures[b->symbol->signature].family == FAMILY_FORWARDED;
+}
+
+static void *pass_on_other(const binding *b, frame *f) {
+  return settings.times_everything && serve_other(b, f) ? nullptr : b->real;
+}
+
 void *entry_serve(binding *b, frame *f) {
+  if (b->resolved && b->real && b->returns == RETURN_USUAL && is_other(b))
+    return pass_on_other(b, f);
   visit v = {b, {.frame = f}, .state = {}};
   const bool is_served = visit_run(&v, serve);
   const signature *s = v.call.signature;
@@ -75,6 +89,8 @@ void *entry_serve(binding *b, frame *f) {
     returns_convert(b->returns, b->real, f->words, f->vectors);
     return nullptr;
   }
+  if (b->real && is_other(b))
+    return pass_on_other(b, f);
   /* A provider's error handler may never return, so it gets the call with nothing of ours pending.
    */
   if (b->real && (!is_served || fault))

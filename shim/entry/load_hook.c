@@ -13,6 +13,8 @@
 #include "fallback/provider/copies.h"
 #include "shim/decode/signature.h"
 #include "shim/numpy/install.h"
+#include "shim/report/ledger.h"
+#include "shim/settings/settings.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -22,6 +24,7 @@
 #include <sys/auxv.h>
 
 enum { VERSION_HIDDEN = 0x8000 };
+enum { RESERVED_BINDINGS = 4096 }; /* for the routines that are taken */
 
 static struct {
   object self;
@@ -33,6 +36,9 @@ static struct {
   binding *fresh[BINDINGS]; /* made in this pass, sorted by address before slots are rewritten */
   int fresh_count, used;
   bool alive[BINDINGS];
+  bool wraps_everything;
+  symbol others[BINDINGS]; /* the names of bindings that are only timed */
+  _Atomic bool has_provider;
   const char *_Atomic numpy; /* its module, from when that is found until it has been dealt with */
 } hook;
 
@@ -57,21 +63,64 @@ static void wrap(object_editor *editor, Elf64_Sym *entry, const symbol *s) {
   hook.used = (int)max64(hook.used, b - bindings + 1);
 }
 
+/* BLAS and LAPACK name a routine by its type, in lower case. A library's inner functions may be
+ * named alike, but never with Fortran's final underscore or CBLAS's prefix. */
+static bool is_spelled(const char *name, const spelling *s) {
+  const size_t length = strlen(name), before = strlen(s->prefix), after = strlen(s->suffix);
+  const bool is_marked =
+      s->convention == CONVENTION_CBLAS || (after && s->suffix[after - 1] == '_');
+  return is_marked && length >= before + after + 4 && length < sizeof symbols->name &&
+         !strncmp(name, s->prefix, before) && !strcmp(name + length - after, s->suffix) &&
+         strchr("sdczi", name[before]) &&
+         strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_") == length;
+}
+
+typedef struct {
+  object_editor *editor;
+  const int *is_blas;
+} other_search;
+
+/* Of the spellings that fit, the longest is the name's own. */
+static void wrap_other(Elf64_Sym *entry, const char *name, void *data) {
+  const other_search *search = data;
+  const object *o = search->editor->object;
+  int best = -1;
+  for (int i = 0; i < SPELLINGS; i++)
+    if (is_spelled(name, &spellings[i]) &&
+        (best < 0 || strlen(spellings[i].prefix) + strlen(spellings[i].suffix) >
+                         strlen(spellings[best].prefix) + strlen(spellings[best].suffix)))
+      best = i;
+  const binding *b = best >= 0 && search->is_blas[best] > 0 ? vacant_binding() : nullptr;
+  if (!b || b >= bindings + BINDINGS - RESERVED_BINDINGS ||
+      !object_contains(o, (void *)(o->base + entry->st_value)))
+    return;
+  symbol *s = &hook.others[b - bindings];
+  *s = (symbol){.signature = SIGNATURES - 1, .spelling = (uint8_t)best};
+  stpcpy(s->name, name);
+  wrap(search->editor, entry, s);
+}
+
 /* libblastrampoline only passes calls on to a provider, which is wrapped itself. */
 static void wrap_object(const object *o) {
   object_editor editor = {.object = o};
   int is_blas[SPELLINGS] = {}; /* 1 or -1, once it is known */
+  bool is_provider = false;
   if (object_lookup(o, "lbt_forward", false))
     return;
   for (const symbol *s = symbols; s < symbols + WRAPPED_SYMBOLS; s++) {
     Elf64_Sym *entry = object_function(o, s->name, s->hash);
+    if (entry && !is_blas[s->spelling])
+      is_blas[s->spelling] = provider_is_recognisable(o, s->spelling) ? 1 : -1;
+    is_provider |= is_blas[s->spelling] > 0;
     if (!entry || !object_contains(o, (void *)(o->base + entry->st_value)))
       continue;
-    if (!is_blas[s->spelling])
-      is_blas[s->spelling] = provider_is_recognisable(o, s->spelling) ? 1 : -1;
     if (signatures[s->signature].is_from_r ? provider_is_r(o) : is_blas[s->spelling] > 0)
       wrap(&editor, entry, s);
   }
+  if (is_provider && hook.wraps_everything)
+    object_each_function(o, wrap_other, &(other_search){&editor, is_blas});
+  if (is_provider)
+    hook.has_provider = true;
   object_edit_end(&editor);
 }
 
@@ -158,9 +207,13 @@ static int visit_for_slots(struct dl_phdr_info *info, size_t, void *) {
 
 /* Runs as the first callback of a walk, whose recursive lock keeps the list still for the inner
  * ones. */
-static int scan(struct dl_phdr_info *info, size_t, void *) {
-  if (info->dlpi_adds == hook.adds)
+static int scan(struct dl_phdr_info *info, size_t, void *wants_everything) {
+  if (info->dlpi_adds == hook.adds && (!wants_everything || hook.wraps_everything))
     return 1;
+  if (wants_everything && !hook.wraps_everything) {
+    hook.wraps_everything = true;
+    hook.first_new = 0;
+  }
   if (info->dlpi_subs != hook.subs) {
     forget_unloaded();
     hook.first_new = 0;
@@ -178,6 +231,19 @@ static int scan(struct dl_phdr_info *info, size_t, void *) {
   return 1;
 }
 
+static void follow_scan(void) {
+  const char *numpy = atomic_exchange(&hook.numpy, nullptr);
+  if (numpy)
+    numpy_install_later(numpy);
+  if (hook.has_provider && settings_report_on_terminal())
+    ledger_join(true);
+}
+
+void hook_wrap_everything(void) {
+  dl_iterate_phdr(scan, &(bool){true});
+  follow_scan();
+}
+
 /* NOLINTNEXTLINE(*-reserved-identifier,cert-*) */
 extern __attribute__((visibility("hidden"))) const char _start[];
 
@@ -189,9 +255,7 @@ extern __attribute__((visibility("hidden"))) const char _start[];
     return;
   const int error = errno;
   dl_iterate_phdr(scan, nullptr);
-  const char *numpy = atomic_exchange(&hook.numpy, nullptr);
-  if (numpy)
-    numpy_install_later(numpy);
+  follow_scan();
   errno = error;
 }
 

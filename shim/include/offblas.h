@@ -87,6 +87,20 @@ int offblas_stop(void);
 /* Keeps the report's figures from now on, as OFFBLAS_REPORT does, but writes nothing at exit. */
 void offblas_keep_figures(void);
 
+/* Forgets the figures so far. From now on every call is timed, as under OFFBLAS_REPORT. */
+void offblas_reset(void);
+
+/* Sets the mode of all threads to "auto", "gpu" or "cpu". Returns the one before; or NULL, and
+ * changes nothing, for any other name. */
+const char *offblas_set_mode(const char *name);
+
+/* The report so far, as a table. `*size` is the room in `text`, and becomes the length that the
+ * whole table has. It is passed by address so that R can call this. */
+void offblas_report_text(char *text, int *size);
+
+/* Calls `visit` with the seconds so far in each routine that has been called. */
+void offblas_each_routine(void (*visit)(const char *name, double seconds, void *data), void *data);
+
 /* The report so far, as JSON. Like snprintf, it returns the length that the whole text has. */
 size_t offblas_report(char *text, size_t size);
 

@@ -2,7 +2,6 @@
  * is in its stable ABI, and is looked up in the running interpreter. */
 #include "shim/numpy/install.h"
 #include "shim/numpy/loops.h"
-#include "shim/settings/settings.h"
 
 #include <dlfcn.h>
 #include <stdatomic.h>
@@ -95,8 +94,6 @@ static void replace_all(void *core, void *linalg) {
 /* Runs on Python's main thread, with the interpreter's lock. lstsq is the last ufunc to be made. */
 static int install(void *) {
   static int tries;
-  if (settings.mode == MODE_CPU)
-    return 0;
   void *linalg = module("numpy.linalg._umath_linalg");
   if (member(linalg, "lstsq") || member(linalg, "lstsq_n")) {
     void *core = module("numpy._core._multiarray_umath");

@@ -1,5 +1,4 @@
 #include "shim/numpy/loops.h"
-#include "core/host/clock.h"
 #include "core/host/shelter.h"
 #include "fallback/cpu/batch.h"
 #include "shim/policy/offload.h"
@@ -139,7 +138,6 @@ static bool serve(visit *v) {
   loop_call *c = (loop_call *)v;
   const loop *l = c->loop;
   stack *s = &c->stack;
-  const int64_t began = clock_nanoseconds();
   s->precision = l->precision;
   if (cpu_is_inside || !gufunc_read(s, l->gufunc, c->operands, c->dimensions, c->steps))
     return false;
@@ -149,6 +147,7 @@ static bool serve(visit *v) {
     shelter_run(find_blas, nullptr);
   if (s->is_unsuited || !numpys_blas)
     return false;
+  c->entry.timer = counters_begin();
   c->entry.routine = l->reported_as->routine;
   cpu_is_inside = true;
   serve_forwarding = l->reported_as;
@@ -156,7 +155,6 @@ static bool serve(visit *v) {
     serve_lapack_stack(c);
   else
     serve_product(c);
-  c->entry.nanoseconds = clock_nanoseconds() - began;
   counters_add(&c->entry);
   return true;
 }
@@ -175,8 +173,10 @@ static void enter(const loop *l, char **operands, const intptr_t *dimensions, co
   const int64_t k = max64(l->gufunc == gufuncs ? 0 : max64(m, n), dimensions[l->sizes]);
   const bool is_small = settings.mode != MODE_GPU &&
                         (double)dimensions[0] * (double)m * (double)n * (double)k < SMALL_STACK;
-  const bool is_watched = settings.report.on || settings.log.on;
-  if ((is_small && !is_watched) || !visit_loop(l, operands, dimensions, steps, data, is_small))
+  const bool is_watched = settings.times_everything || settings.log.on;
+  const bool is_off = settings.mode == MODE_CPU && !settings.keeps_figures;
+  if (((is_small || is_off) && !is_watched) ||
+      !visit_loop(l, operands, dimensions, steps, data, is_small))
     l->original(operands, dimensions, steps, data);
 }
 

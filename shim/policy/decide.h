@@ -14,6 +14,10 @@ typedef enum {
   REASON_START_NOT_REPAID,
   REASON_FORCED,
   REASON_TRIVIAL,
+  REASON_ROUNDING, /* these three are kinds of GPU_UNSUITED that are known before a call begins */
+  REASON_WORKSPACE,
+  REASON_OPTIONS,
+  REASON_NOT_TAKEN,
   REASON_SAME_INPUT, /* the same input has had its vectors from the CPU */
   REASONS
 } reason;

@@ -99,10 +99,16 @@ static int plain_reason(const provider *p, precision letter, int refusal) {
   if (refusal)
     return refusal;
   /* Interval arithmetic relies on the BLAS rounding as it is told. */
-  if (fegetround() != FE_TONEAREST ||
-      (settings.mode == MODE_AUTO && !p->routines[CPU_GEMM][letter]))
+  if (fegetround() != FE_TONEAREST)
+    return REASON_ROUNDING;
+  if (settings.mode == MODE_AUTO && !p->routines[CPU_GEMM][letter])
     return GPU_UNSUITED;
   return gpu_outlook();
+}
+
+static bool is_unsuited(int why) {
+  return why == GPU_UNSUITED || why == REASON_ROUNDING || why == REASON_WORKSPACE ||
+         why == REASON_OPTIONS;
 }
 
 /* Returns whether the model has a say. */
@@ -187,7 +193,7 @@ void place_level2(placement *p, const provider *library, const level2_op *o, int
 void place_lapack(placement *p, const provider *library, const lapack_op *op, int refusal) {
   const bool is_modelled = begin(p, library, op->precision, refusal);
   const bool is_remembered =
-      is_modelled || (op->routine->has_free_order && (!p->reason || p->reason == GPU_UNSUITED));
+      is_modelled || (op->routine->has_free_order && (!p->reason || is_unsuited(p->reason)));
   p->fingerprint = is_remembered ? input_fingerprint(op) : (fingerprint){};
   const remembered_side side = input_recall(&p->fingerprint, op);
   if (is_modelled)
@@ -223,7 +229,7 @@ void placement_end(const placement *p) {
     competition_observe(&p->work, &p->decision, on_gpu ? &p->call : nullptr,
                         (double)(clock_nanoseconds() - p->began) * 1e-9);
   if (settings.mode == MODE_AUTO ? !p->decision.always_cpu && p->reason != GPU_TOO_LARGE
-                                 : p->reason == GPU_UNSUITED)
+                                 : is_unsuited(p->reason))
     input_remember(p->fingerprint, on_gpu ? SIDE_GPU : SIDE_CPU);
 }
 

@@ -4,6 +4,7 @@
 #include "fallback/provider/copies.h"
 #include "shim/report/counters.h"
 #include "shim/report/report.h"
+#include "shim/report/verdict.h"
 #include "shim/settings/settings.h"
 
 #include <errno.h>
@@ -43,7 +44,7 @@ static void set_aside(int file, off_t bytes, const char *path, int pid) {
 }
 
 static bool has_calls(void) {
-  const counters total = counters_sum(-1, -1);
+  const counters total = counters_sum(&ledger_own, -1, -1);
   return total.calls[ON_GPU] + total.calls[ON_CPU] > 0;
 }
 
@@ -83,16 +84,25 @@ static bool write_file(const char *path) {
   return is_written;
 }
 
+/* A process with no calls speaks only if no other would. */
+static bool is_silent(void) {
+  if (ledger_shared() && !ledger_is_mine())
+    return ledger_is_anothers() || !verdict_has_calls(&ledger_own);
+  return !verdict_has_calls(ledger_shared() ? ledger_shared() : &ledger_own) &&
+         ledger_parent_reports();
+}
+
 static void deliver(void *) {
   char path[PATH_MAX];
-  if (!has_calls() && copies_has_earlier())
+  if (!verdict_has_calls(&ledger_own) && copies_has_earlier())
     return;
   settings_expand(&settings.report, path);
   if (*path && write_file(path))
     return;
   if (*path)
     safe_print("offblas: OFFBLAS_REPORT: cannot write %s: %s\n", path, strerror(errno));
-  write_report(STDERR_FILENO, report_table);
+  if (!is_silent())
+    write_report(STDERR_FILENO, report_table);
 }
 
 [[gnu::destructor]] static void unload(void) {

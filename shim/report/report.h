@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+/* The table is the family's, where this process is the one to print that. */
 void report_table(FILE *out);
 void report_json(FILE *out);
 

@@ -98,15 +98,15 @@ static void find_sizes(fast_path *f, const signature *s) {
 
 static void review(binding *b) {
   const signature *s = &signatures[b->symbol->signature];
-  const uint8_t watch = settings.report.on || settings.log.on ? WATCH_ALL
-                        : settings.keeps_figures              ? WATCH_SAMPLE
-                                                              : WATCH_NONE;
+  const uint8_t watch = settings.times_everything || settings.log.on ? WATCH_ALL
+                        : settings.keeps_figures                     ? WATCH_SAMPLE
+                                                                     : WATCH_NONE;
   uint32_t limit = (s->family == FAMILY_LAPACK ? SMALL_LAPACK
                     : signature_is_level2(s)   ? SMALL_LEVEL2
                                                : SMALL_VOLUME) /
                    (precision_is_complex(s->precision) ? 4 : 1);
   if (s->family == FAMILY_FORWARDED)
-    limit = b->returns == RETURN_USUAL ? ALWAYS : 0;
+    limit = b->returns == RETURN_USUAL && !settings.times_everything ? ALWAYS : 0;
   else if (!b->serves || (settings.mode == MODE_CPU && watch == WATCH_NONE))
     limit = ALWAYS;
   else if (settings.mode == MODE_GPU || s->position[ARG_BATCH] || s->position[ARG_GROUP_COUNT])
@@ -117,7 +117,8 @@ static void review(binding *b) {
 
 void fast_path_open(binding *b) {
   provider_lock();
-  if (b->real && !b->fast_path.limit) {
+  if (b->real && !b->fast_path.is_open) {
+    b->fast_path.is_open = true;
     find_sizes(&b->fast_path, &signatures[b->symbol->signature]);
     review(b);
   }
@@ -127,7 +128,7 @@ void fast_path_open(binding *b) {
 void fast_path_review_all(void) {
   provider_lock();
   for (binding *b = bindings; b < bindings + BINDINGS; b++)
-    if (b->fast_path.limit && b->symbol)
+    if (b->fast_path.is_open && b->symbol)
       review(b);
   provider_unlock();
 }

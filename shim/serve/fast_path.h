@@ -14,7 +14,7 @@ bool fast_path_is_small(const binding *b, const call *c);
 /* Readies the fast path of a binding that is resolved. */
 void fast_path_open(binding *b);
 
-/* Follows a change in whether small calls are to be counted. */
+/* Follows a change of the mode, or in which calls are to be counted. */
 void fast_path_review_all(void);
 
 /* Lets calls through whose sizes are each at most those of `c`, in place of any lesser such call.

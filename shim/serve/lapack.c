@@ -1,5 +1,4 @@
 #include "shim/decode/lapack.h"
-#include "core/host/clock.h"
 #include "fallback/cpu/batch.h"
 #include "shim/policy/offload.h"
 #include "shim/policy/placement.h"
@@ -56,8 +55,8 @@ bool serve_lapack(visit *v) {
   decode_lapack(&l, &v->call, b->provider);
   if (!l.is_work)
     return false;
-  const int64_t began = clock_nanoseconds();
   call_record entry = {.routine = s->routine,
+                       .timer = counters_begin(),
                        .is_small = fast_path_is_small(b, &v->call),
                        .flops = lapack_flops(&l.op),
                        .bytes = lapack_traffic(&l.op)};
@@ -65,8 +64,8 @@ bool serve_lapack(visit *v) {
   cpu_is_inside = true;
   place_lapack(&where, b->provider, &l.op,
                entry.is_small         ? REASON_TOO_SMALL
-               : has_workspace(b, &l) ? (int)l.refusal
-                                      : GPU_UNSUITED);
+               : has_workspace(b, &l) ? (l.has_untaken_options ? REASON_OPTIONS : REASON_NONE)
+                                      : REASON_WORKSPACE);
   if (where.reason == REASON_NONE)
     try_gpu(b, &l, &where);
   counters_note_placement(&entry, &where);
@@ -76,7 +75,6 @@ bool serve_lapack(visit *v) {
     forward_call(b, &v->call, &v->state);
     cpu_is_inside = true;
   }
-  entry.nanoseconds = clock_nanoseconds() - began;
   placement_end(&where);
   counters_add(&entry);
   return true;

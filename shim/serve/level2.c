@@ -1,12 +1,10 @@
 #include "shim/decode/level2.h"
-#include "core/host/clock.h"
 #include "fallback/cpu/batch.h"
 #include "shim/policy/offload.h"
 #include "shim/policy/placement.h"
 #include "shim/report/counters.h"
 #include "shim/serve/fast_path.h"
 #include "shim/serve/serve.h"
-#include "shim/settings/settings.h"
 
 /* LAPACK's own level-2 calls are on matrices that it changes from one call to the next. */
 static bool is_from_a_cpu_library(const visit *v) {
@@ -18,8 +16,8 @@ bool serve_level2(visit *v) {
   level2_op o;
   if (!b->real || is_from_a_cpu_library(v) || !decode_level2(&v->call, &o))
     return false;
-  const int64_t began = settings.keeps_figures ? clock_nanoseconds() : 0;
   call_record entry = {.routine = v->call.signature->routine,
+                       .timer = counters_begin(),
                        .is_small = fast_path_is_small(b, &v->call),
                        .flops = level2_flops(&o),
                        .bytes = view_bytes(&o.a, 1) + level2_vector_bytes(&o)};
@@ -37,7 +35,6 @@ bool serve_level2(visit *v) {
   placement_end(&where);
   if (where.decision.always_cpu)
     fast_path_extend(b, &v->call);
-  entry.nanoseconds = settings.keeps_figures ? clock_nanoseconds() - began : 0;
   counters_note_placement(&entry, &where);
   counters_add(&entry);
   return true;

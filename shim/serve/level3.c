@@ -1,5 +1,4 @@
 #include "shim/decode/level3.h"
-#include "core/host/clock.h"
 #include "fallback/cpu/batch.h"
 #include "shim/policy/offload.h"
 #include "shim/policy/placement.h"
@@ -47,8 +46,8 @@ static void run_on_cpu(visit *v, const blas_op *ops, int64_t count) {
  */
 static void serve_ops(visit *v, blas_op *ops, int64_t count, bool is_whole_call) {
   binding *b = v->binding;
-  const int64_t began = settings.keeps_figures ? clock_nanoseconds() : 0;
   call_record entry = {.routine = v->call.signature->routine,
+                       .timer = counters_begin(),
                        .reason = REASON_TRIVIAL,
                        .is_small = fast_path_is_small(b, &v->call)};
   int64_t left = 0;
@@ -73,7 +72,6 @@ static void serve_ops(visit *v, blas_op *ops, int64_t count, bool is_whole_call)
     placement_end(&where);
   if (where.decision.always_cpu)
     fast_path_extend(b, &v->call);
-  entry.nanoseconds = settings.keeps_figures ? clock_nanoseconds() - began : 0;
   counters_add(&entry);
 }
 

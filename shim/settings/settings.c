@@ -10,6 +10,7 @@
 
 settings_table settings = {.gpu.linger = 300LL * 1000000000};
 
+static const char modes[] = "auto, gpu, cpu";
 static const char yes[] = "1, yes, on, true", no[] = "0, no, off, false";
 
 typedef struct setting {
@@ -29,6 +30,8 @@ static int index_in(const char *list, const char *text) {
   }
   return -1;
 }
+
+int settings_mode_named(const char *name) { return index_in(modes, name); }
 
 static bool parse_choice(const setting *self, const char *text) {
   const int index = index_in(self->choices, text);
@@ -129,7 +132,7 @@ static bool parse_devices(const setting *self, const char *text) {
 }
 
 static const setting table[] = {
-    {"OFFBLAS_MODE", parse_choice, &settings.mode, "auto, gpu, cpu"},
+    {"OFFBLAS_MODE", parse_choice, (void *)&settings.mode, modes},
     {"OFFBLAS_REPORT", parse_destination, &settings.report, "0, 1, a file's path"},
     {"OFFBLAS_LOG", parse_destination, &settings.log, "0, 1, a file's path"},
     {"OFFBLAS_BACKEND", parse_choice, &settings.gpu.backend, "auto, cuda, hip"},
@@ -141,6 +144,7 @@ static const setting table[] = {
     {"OFFBLAS_LINGER", parse_duration, &settings.gpu.linger, "a time, such as 0, 90s, 5m or 1h"},
     {"OFFBLAS_EAGER", parse_switch, &settings.is_eager, "0, 1"},
     {"OFFBLAS_REUSE", parse_switch, &settings.reuses, "0, 1"},
+    {"OFFBLAS_IMPORT", parse_switch, &settings.is_imported, "0, 1"},
 };
 
 enum { OPTIONS = sizeof table / sizeof *table };
@@ -211,7 +215,7 @@ void settings_read(void) {
   for (char **entry = getauxval(AT_SECURE) ? nullptr : environ; entry && *entry; entry++)
     if (!strncasecmp(*entry, "OFFBLAS_", strlen("OFFBLAS_")))
       read_entry(*entry);
-  settings.keeps_figures = settings.report.on;
+  settings.keeps_figures = settings.times_everything = settings.report.on;
 }
 
 void settings_expand(const destination *d, char path[PATH_MAX]) {

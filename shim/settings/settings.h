@@ -14,11 +14,13 @@ typedef struct {
 } destination;
 
 typedef struct {
-  int mode;
+  _Atomic int mode;
   _Atomic bool is_eager; /* whether the first call that gains may start the server */
   _Atomic bool reuses;   /* whether matrices may stay on the GPU between calls */
   destination report, log;
   _Atomic bool keeps_figures;
+  _Atomic bool times_everything; /* small calls too, and routines that are not taken */
+  _Atomic bool is_imported;      /* which only the Python package heeds */
   char cpu_blas[PATH_MAX];
   gpu_settings gpu;
 } settings_table;
@@ -27,6 +29,13 @@ extern settings_table settings;
 
 /* Fills `options`. Each mistake gets one line on stderr, and the default applies. */
 void settings_read(void);
+
+/* The mode of that name, or -1. */
+int settings_mode_named(const char *name);
+
+static inline bool settings_report_on_terminal(void) {
+  return settings.report.on && !*settings.report.path;
+}
 
 /* The destination's path for this process. */
 void settings_expand(const destination *d, char path[PATH_MAX]);

@@ -205,8 +205,9 @@ def test_settings_read_as_people_type_them(cap):
 def test_the_report_as_a_table_and_when_nothing_was_seen(tmp_path):
     script = "import numpy as np; np.ones((99, 99)) @ np.ones((99, 99))"
     lines = python(script, OFFBLAS_REPORT=1, mode="cpu").stderr.splitlines()
-    assert lines[2].split()[:3] == ["dgemm", "64-255", "0"]
-    assert lines[2].endswith("OFFBLAS_MODE=cpu (1)")
+    (row,) = (line for line in lines if line.startswith("dgemm"))
+    assert row.split()[:3] == ["dgemm", "64-255", "0"]
+    assert row.endswith("OFFBLAS_MODE=cpu (1)")
     assert "linked statically" in python("pass", OFFBLAS_REPORT="yes").stderr
     assert "linked statically" in python("pass").report["note"]
     assert "cannot write /no/such" in python(script, OFFBLAS_REPORT="/no/such/file").stderr

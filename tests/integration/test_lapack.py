@@ -73,7 +73,10 @@ a = np.random.rand(40, 40)
 assert (sl.eig(a, left=True)[0] == sl.eig(a)[0]).all() and sl.eigvals(a + 1).any()"""
     figures = python(script).report["routines"]["dgeev"]
     assert figures["gpu_calls"] == 1
-    assert figures["cpu_reasons"] == {"unsuited to the GPU": 1, "same input as on the CPU": 1}
+    assert figures["cpu_reasons"] == {
+        "options that the GPU lacks": 1,
+        "same input as on the CPU": 1,
+    }
 
 
 def test_rs_models_have_rs_own_ranks_and_pivots(tmp_path):

@@ -82,9 +82,10 @@ def install(folder, requirement):
 
 
 def test_wheel(tmp_path, checkout):
-    call(sys.executable, "-m", "pip", "wheel", "-q", "-w", tmp_path, checkout, env=QUICK)
+    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    call(checkout / "tools/wheel", tmp_path, env=QUICK | {"PATH": path})
     shutil.rmtree(checkout)
-    programs = install(tmp_path / "venv", next(tmp_path.glob("offblas-*-py3-none-*.whl")))
+    programs = install(tmp_path / "venv", next(tmp_path.glob("offblas-*-py3-none-manylinux*.whl")))
     check_command(programs / "offblas")
     for imports in "offblas, numpy, scipy.linalg", "numpy, offblas", "numpy, scipy.linalg, offblas":
         script = f"""import {imports}, runpy, threadpoolctl
@@ -102,6 +103,21 @@ a[5, 5] = 2
 assert (a @ a[0])[5] == 301 and offblas.report()['reused_bytes'] == a.nbytes
 for wrong, error in (a[:, ::2], ValueError), ([1.0], TypeError):
     np.testing.assert_raises(error, offblas.keep(wrong).__enter__)"""
+    run(programs / "python", "-c", script, preload=False)
+
+    script = """import concurrent.futures, multiprocessing, numpy as np, offblas, joblib
+a, in_worker = np.ones((9, 9)), "__import__('numpy').ones((9, 9)).dot([[1.0] * 9] * 9).any() and "
+in_worker += "__import__('sys').modules['offblas'].report()['gpu_calls']"
+offblas.reset()
+with offblas.mode(" CPU"):
+    a @ a
+    with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context('spawn')) as pool:
+        assert pool.submit(eval, in_worker).result() == 0
+a @ a
+assert min(joblib.Parallel(2)(joblib.delayed(eval)(in_worker) for _ in 'ab')) > 0
+assert (offblas.report()['gpu_calls'], offblas.report()['cpu_calls']) == (1, 1)
+assert 'went to BLAS and LAPACK' in repr(offblas.report()).splitlines()[1]
+np.testing.assert_raises_regex(ValueError, 'fast', offblas.mode('fast').__enter__)"""
     run(programs / "python", "-c", script, preload=False)
 
     # The libraries of the cuda extra are found where pip puts them.

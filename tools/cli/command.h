@@ -5,7 +5,9 @@
 
 int command_bench(int count, char **arguments);
 int command_calibrate(int count, char **arguments);
+int command_compare(int count, char **arguments);
 int command_info(int count, char **arguments);
+int command_init(int count, char **arguments);
 int command_run(int count, char **arguments);
 int command_selftest(int count, char **arguments);
 int command_serve(int count, char **arguments);
@@ -30,6 +32,10 @@ const char *command_library(void);
 
 /* Loads that library. */
 void *command_open_library(void);
+
+/* Readies the environment for a program to run with OffBLAS, and starts the server for it. Returns
+ * the library. */
+void *command_preload(const char *program);
 
 /* Prints what the library finds on this machine, with a remedy for each problem. */
 void command_describe(void *library);

@@ -7,6 +7,8 @@ static const char usage[] =
     "Usage: offblas COMMAND [ARGUMENT]...\n"
     "\n"
     "  run        run a program with its BLAS and LAPACK calls offloaded\n"
+    "  compare    time a program on the CPU and with OffBLAS\n"
+    "  init       print the code that turns OffBLAS on inside R or Julia\n"
     "  info       say what was found, what is missing, and when the GPU wins\n"
     "  calibrate  measure this machine again\n"
     "  serve      run the server that owns the GPU, which is otherwise started on need\n"
@@ -20,10 +22,15 @@ int main(int count, char **arguments) {
   static const struct {
     const char *name;
     int (*run)(int, char **);
-  } commands[] = {
-      {"run", command_run},          {"info", command_info}, {"calibrate", command_calibrate},
-      {"serve", command_serve},      {"stop", command_stop}, {"bench", command_bench},
-      {"selftest", command_selftest}};
+  } commands[] = {{"run", command_run},
+                  {"info", command_info},
+                  {"calibrate", command_calibrate},
+                  {"serve", command_serve},
+                  {"stop", command_stop},
+                  {"bench", command_bench},
+                  {"selftest", command_selftest},
+                  {"compare", command_compare},
+                  {"init", command_init}};
   if (count < 2)
     command_fail("a command is needed\n%s", usage);
   if (!strcmp(arguments[1], "--help") || !strcmp(arguments[1], "-h") ||

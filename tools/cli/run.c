@@ -42,14 +42,18 @@ static void preload(void) {
 }
 
 /* The library reads the settings as it loads. Their mistakes are the command's to report, once. */
-static void start_server(const char *program) {
+void *command_preload(const char *program) {
+  preload();
+  setenv("OFFBLAS_EAGER", "1", 0);
   const int errors = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
   close(STDERR_FILENO);
   void *library = dlopen(command_library(), RTLD_NOW);
   if (errors >= 0)
     dup2(errors, STDERR_FILENO);
-  if (library)
-    ((void (*)(const char *))dlsym(library, "offblas_start"))(command_find_program(program));
+  if (!library)
+    command_fail("%s", dlerror());
+  ((void (*)(const char *))dlsym(library, "offblas_start"))(command_find_program(program));
+  return library;
 }
 
 int command_run(int count, char **arguments) {
@@ -64,9 +68,7 @@ int command_run(int count, char **arguments) {
   }
   if (!count)
     command_fail("a command to run is needed\n%s", usage);
-  preload();
-  setenv("OFFBLAS_EAGER", "1", 0);
-  start_server(*arguments);
+  command_preload(*arguments);
   /* Becoming the command passes on its signals and exit status. The failures' are a shell's. */
   execvp(*arguments, arguments);
   const int error = errno;

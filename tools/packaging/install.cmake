@@ -5,6 +5,9 @@ set(PACKAGE_FOLDER ${CMAKE_INSTALL_LIBDIR}/cmake/OffBLAS)
 
 install(TARGETS command COMPONENT runtime)
 install(TARGETS offblas LIBRARY COMPONENT runtime NAMELINK_SKIP)
+if(SKBUILD)
+  install(FILES ${HERE}/offblas.pth DESTINATION ${SKBUILD_PLATLIB_DIR} COMPONENT runtime)
+endif()
 install(TARGETS offblas64 LIBRARY COMPONENT development NAMELINK_SKIP)
 
 # With --as-needed, the linker drops whichever of OffBLAS and the program's own BLAS comes second.

@@ -1,16 +1,17 @@
 """Importing this module offloads NumPy's and SciPy's BLAS and LAPACK calls to the GPU.
 
-It may be imported before or after them.
+It may be imported before or after them. Python processes that are started afterwards import it too.
 """
 
 import ctypes
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-__all__ = ["keep", "report"]
+__all__ = ["Report", "keep", "mode", "report", "reset"]
 
 
 def _turn_on() -> ctypes.CDLL:
@@ -26,6 +27,8 @@ def _turn_on() -> ctypes.CDLL:
     library.offblas_status_text.restype = ctypes.c_char_p
     library.offblas_keep.argtypes = [ctypes.c_void_p, ctypes.c_size_t]
     library.offblas_release.argtypes = [ctypes.c_void_p]
+    library.offblas_set_mode.restype = ctypes.c_char_p
+    os.environ.setdefault("OFFBLAS_IMPORT", "1")  # which offblas.pth looks for
     return library
 
 
@@ -54,10 +57,50 @@ def keep(array: Any) -> Iterator[Any]:
         array.flags.writeable = was_writeable
 
 
-def report() -> dict[str, Any]:
+@contextmanager
+def mode(name: str) -> Iterator[None]:
+    """Runs a `with` block in the mode "cpu", "gpu" or "auto".
+
+    That holds for all threads, and for the processes that are started meanwhile.
+    """
+    before = _library.offblas_set_mode(name.strip().encode())
+    if before is None:
+        raise ValueError(f"the mode is {name!r}, but must be 'auto', 'gpu' or 'cpu'")
+    inherited = os.environ.get("OFFBLAS_MODE")
+    try:
+        os.environ["OFFBLAS_MODE"] = name
+        yield
+    finally:
+        _library.offblas_set_mode(before)
+        if inherited is None:
+            os.environ.pop("OFFBLAS_MODE", None)
+        else:
+            os.environ["OFFBLAS_MODE"] = inherited
+
+
+def reset() -> None:
+    """Forgets the figures so far. From now on every BLAS and LAPACK call is timed."""
+    _library.offblas_reset()
+
+
+class Report(dict[str, Any]):
+    """The JSON report as a dictionary, which shows itself as the table."""
+
+    table = ""
+
+    def __repr__(self) -> str:
+        return self.table
+
+
+def report() -> Report:
     """The calls so far, their time on each side, and the reasons for staying on the CPU."""
     text = ctypes.create_string_buffer(0)
     while (length := _library.offblas_report(text, len(text))) >= len(text):
         text = ctypes.create_string_buffer(2 * length + 1)
-    figures: dict[str, Any] = json.loads(text.value)
+    figures = Report(json.loads(text.value))
+    size = ctypes.c_int(0)
+    _library.offblas_report_text(None, ctypes.byref(size))
+    table = ctypes.create_string_buffer(2 * size.value)
+    _library.offblas_report_text(table, ctypes.byref(ctypes.c_int(len(table))))
+    figures.table = table.value.decode(errors="replace").rstrip()
     return figures
