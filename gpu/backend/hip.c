@@ -43,14 +43,17 @@ static int copy_runs(char *device, char *host, size_t pitch, size_t width, size_
             : copy_2d(host, pitch, device, pitch, width, height, HIP_DEVICE_TO_HOST, stream);
 }
 
-/* rocBLAS calls abort() at its first gemm on a card for which it has no kernel file. */
+/* rocBLAS calls abort() at its first gemm on a card for which it has no index of kernels. Other
+ * files of that card's, such as TensileLibrary_*_fallback_gfx1103.hsaco, do not save it. */
 static bool has_kernel_file(void *library, const char *architecture) {
-  char folder[PATH_MAX], pattern[PATH_MAX + 128];
+  char folder[PATH_MAX], pattern[PATH_MAX + 192];
   const char *chosen = getenv("ROCBLAS_TENSILE_LIBPATH");
   if (!*architecture || !loader_folder(library, folder))
     return false;
-  snprintf(pattern, sizeof pattern, "%s%s/{,%s/}TensileLibrary*%s.*", chosen ? chosen : folder,
-           chosen ? "" : "/rocblas/{,*/}library", architecture, architecture);
+  snprintf(pattern, sizeof pattern,
+           "%s%s/{,%s/,%s-xnack?/}TensileLibrary{,_lazy}_%s{,-xnack?}.{dat,yaml}*",
+           chosen ? chosen : folder, chosen ? "" : "/rocblas/{,*/}library", architecture,
+           architecture, architecture);
   glob_t found;
   const bool exists = !glob(pattern, GLOB_BRACE | GLOB_NOSORT, nullptr, &found);
   globfree(&found);

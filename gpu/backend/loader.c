@@ -1,6 +1,7 @@
 #include "gpu/backend/loader.h"
 
 #include <dlfcn.h>
+#include <glob.h>
 #include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -39,7 +40,14 @@ void *loader_open(const char *const *files, void *neighbour) {
     library = dlopen(*file, RTLD_LAZY | RTLD_LOCAL);
   library = library ? library : open_in(secure_getenv("ROCM_PATH"), "lib/", files);
   library = library ? library : open_in("/usr/local/cuda", "lib64/", files);
-  return library ? library : open_in("/opt/rocm", "lib/", files);
+  library = library ? library : open_in("/opt/rocm", "lib/", files);
+  glob_t cores = {};
+  if (!library)
+    glob("/opt/rocm/core-*", GLOB_ONLYDIR, nullptr, &cores);
+  for (size_t i = cores.gl_pathc; i > 0 && !library; i--)
+    library = open_in(cores.gl_pathv[i - 1], "lib/", files);
+  globfree(&cores);
+  return library;
 }
 
 const char *loader_bind_precision(void *library, char letter, const wanted_symbol *symbols) {

@@ -64,16 +64,16 @@ static void add_beside(server_name *name, const char *file, const char *pattern)
 }
 
 /* An environment's Python is often run by its path, with no variable to say so. Our own wheel lies
- * in site-packages/offblas/lib, beside NVIDIA's. */
+ * in site-packages/offblas/lib, beside the vendors'. */
 static void find_folders(server_name *name, const char *library, const char *program) {
-  static const char in_environment[] = "lib/{,python3*/site-packages/nvidia/*/lib/}";
+  static const char in_environment[] = "lib/{,python3*/site-packages/{nvidia/*,_rocm_sdk_*}/lib/}";
   name->folder_count = 0;
   if (getauxval(AT_SECURE))
     return;
   add_beside(name, program ? program : (const char *)getauxval(AT_EXECFN),
-             "../lib/python3*/site-packages/nvidia/*/lib/");
+             "../lib/python3*/site-packages/{nvidia/*,_rocm_sdk_*}/lib/");
   if (strstr(library, "-packages/offblas/"))
-    add_beside(name, library, "../../nvidia/*/lib/");
+    add_beside(name, library, "../../{nvidia/*,_rocm_sdk_*}/lib/");
   add_matches(name, getenv("VIRTUAL_ENV"), PATH_MAX, in_environment);
   add_matches(name, getenv("CONDA_PREFIX"), PATH_MAX, in_environment);
   for (const char *rest = getenv("LD_LIBRARY_PATH"); rest && *rest; rest += !!*rest) {

@@ -2,12 +2,12 @@
 # needed, with no GPU SDK. Sets KERNEL_SOURCES.
 set(OFFBLAS_NVIDIA_TARGETS "sm_52;sm_80;sm_90" CACHE STRING "NVIDIA targets of the built-in kernels")
 set(OFFBLAS_AMD_TARGETS
-  gfx906 gfx908 gfx90a gfx942 gfx1030 gfx1031 gfx1032 gfx1035
+  gfx906 gfx908 gfx90a gfx942 gfx950 gfx1030 gfx1031 gfx1032 gfx1035
   gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1200 gfx1201
   CACHE STRING "AMD targets of the built-in kernels")
-find_program(OFFBLAS_CLANG NAMES clang-22 clang-21 clang-20 clang-19 DOC "Compiles the GPU kernels")
+find_program(OFFBLAS_CLANG NAMES clang-22 clang-21 clang-20 DOC "Compiles the GPU kernels")
 if(NOT OFFBLAS_CLANG)
-  message(WARNING "No clang 19 to 22 was found, so the built-in GPU kernels are left out. "
+  message(WARNING "No clang 20 to 22 was found, so the built-in GPU kernels are left out. "
     "This build needs cuBLAS or rocBLAS, and leaves LAPACK on the CPU, and on AMD trsm too. "
     "Install clang-22 and lld-22, or set OFFBLAS_CLANG.")
   set(OFFBLAS_NVIDIA_TARGETS "")

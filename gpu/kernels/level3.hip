@@ -2,8 +2,17 @@
 #define THREADS LEVEL3_THREADS
 #include "gpu/kernels/prelude.h"
 
+/* Most AMD cards have too few registers for a whole block of doubles, so it takes two passes there.
+ * The tests' build does so in one precision. */
+#if (defined(__AMDGCN__) && PRECISION % 2) || (defined(KERNELS_ON_CPU) && PRECISION == 3)
+#define PASSES 2
+#else
+#define PASSES 1
+#endif
+
 enum {
-  ROWS = PARTS == 1 ? PRODUCT_REAL_ROWS : PRODUCT_COMPLEX_ROWS,
+  BLOCK_ROWS = PARTS == 1 ? PRODUCT_REAL_ROWS : PRODUCT_COMPLEX_ROWS,
+  ROWS = BLOCK_ROWS / PASSES,
   COLUMNS = PRODUCT_COLUMNS,
   DEPTH = PRODUCT_DEPTH,
   MY_ROWS = ROWS / 16, /* a thread holds every 8th row, and two adjoining columns in every 8 */
@@ -141,29 +150,24 @@ INLINE void accumulate_by_matrices(number sum[MY_ROWS][MY_COLUMNS], const real *
 }
 #endif
 
-/* c = alpha a b^T + beta c, where a is m x k and b is n x k. While one slice is multiplied, the
+/* The ROWS x COLUMNS of the product that begin at (i0, j0). While one slice is multiplied, the
  * next is on its way from memory. */
-KERNEL(product)(const kernel_arguments p) {
+INLINE void product_at(const kernel_arguments *p, int member, int i0, int j0) {
   SHARED real slices_a[2][PARTS * DEPTH * PITCH_A], slices_b[2][PARTS * DEPTH * PITCH_B];
   SHARED int needs_mask[2]; /* that buffer has held an Inf or a NaN */
-  const int down = (p.m + ROWS - 1) / ROWS, across = (p.n + COLUMNS - 1) / COLUMNS;
-  const int member = BLOCK / (down * across), block = BLOCK % (down * across);
-  const int band = block / (PRODUCT_BAND * across) * PRODUCT_BAND, within = block - band * across;
-  const int height = down - band < PRODUCT_BAND ? down - band : PRODUCT_BAND;
-  const int i0 = (band + within % height) * ROWS, j0 = within / height * COLUMNS;
   const int group_row = THREAD / 32 % 2 * (ROWS / 2), group_column = THREAD / 64 * (COLUMNS / 2);
   const int row = group_row + THREAD % 32 / 4, column = group_column + THREAD % 4 * 2;
-  const int is_inside = i0 + group_row < p.m && j0 + group_column < p.n;
+  const int is_inside = i0 + group_row < p->m && j0 + group_column < p->n;
 
   /* The depths at which this block meets a triangle's diagonal. Those to one side are all zero. */
-  const int on_left = p.a.shape == KERNEL_TRIANGULAR,
-            triangular = on_left || p.b.shape == KERNEL_TRIANGULAR;
-  const int upper = on_left ? p.a.upper : p.b.upper;
+  const int on_left = p->a.shape == KERNEL_TRIANGULAR,
+            triangular = on_left || p->b.shape == KERNEL_TRIANGULAR;
+  const int upper = on_left ? p->a.upper : p->b.upper;
   const int diagonal = on_left ? i0 : j0, past_diagonal = on_left ? i0 + ROWS : j0 + COLUMNS;
   const int first = triangular && upper ? diagonal : 0;
-  const int end = triangular && !upper && past_diagonal < p.k ? past_diagonal : p.k;
+  const int end = triangular && !upper && past_diagonal < p->k ? past_diagonal : p->k;
 
-  const route route_a = route_for(&p.a, ROWS), route_b = route_for(&p.b, COLUMNS);
+  const route route_a = route_for(&p->a, ROWS), route_b = route_for(&p->b, COLUMNS);
   element next_a[ROWS * DEPTH / THREADS] = {{{0}}};
   element next_b[COLUMNS * DEPTH / THREADS] = {{{0}}};
   number sum[MY_ROWS][MY_COLUMNS];
@@ -179,23 +183,23 @@ KERNEL(product)(const kernel_arguments p) {
   for (int l0 = first - DEPTH, now = 0; l0 < end; l0 += DEPTH, now ^= 1) {
     const int has_next = l0 + DEPTH < end;
     if (has_next) {
-      fetch(next_a, ROWS, &p.a, route_a, member, i0, p.m, l0 + DEPTH, p.k);
-      fetch(next_b, COLUMNS, &p.b, route_b, member, j0, p.n, l0 + DEPTH, p.k);
+      fetch(next_a, ROWS, &p->a, route_a, member, i0, p->m, l0 + DEPTH, p->k);
+      fetch(next_b, COLUMNS, &p->b, route_b, member, j0, p->n, l0 + DEPTH, p->k);
     }
     const real *a = slices_a[now], *b = slices_b[now];
     if (l0 >= first && is_inside) {
       if (triangular && l0 >= diagonal && l0 < past_diagonal && needs_mask[now])
-        accumulate(sum, a, b, row, column, 1, &p, i0, j0, l0);
+        accumulate(sum, a, b, row, column, 1, p, i0, j0, l0);
       else
 #if MATRIX_CORES
         accumulate_by_matrices(sum, a, b, row, column);
 #else
-        accumulate(sum, a, b, row, column, 0, &p, i0, j0, l0);
+        accumulate(sum, a, b, row, column, 0, p, i0, j0, l0);
 #endif
     }
     if (has_next) {
-      stash(slices_a[now ^ 1], next_a, ROWS, &p.a, route_a);
-      stash(slices_b[now ^ 1], next_b, COLUMNS, &p.b, route_b);
+      stash(slices_a[now ^ 1], next_a, ROWS, &p->a, route_a);
+      stash(slices_b[now ^ 1], next_b, COLUMNS, &p->b, route_b);
       if (triangular && l0 + DEPTH >= diagonal && l0 + DEPTH < past_diagonal &&
           !(on_left ? is_finite(next_b, COLUMNS) : is_finite(next_a, ROWS)))
         __atomic_fetch_or(&needs_mask[now ^ 1], 1, __ATOMIC_RELAXED);
@@ -203,19 +207,31 @@ KERNEL(product)(const kernel_arguments p) {
     BARRIER();
   }
 
-  const int reads_c = p.beta[0] != 0 || p.beta[1] != 0;
+  const int reads_c = p->beta[0] != 0 || p->beta[1] != 0;
   UNROLL
   for (int j = 0; j < MY_COLUMNS; j++) {
-    element *to = element_at(&p.c, member, 0, j0 + column + column_offset(j)) + i0 + row;
+    element *to = element_at(&p->c, member, 0, j0 + column + column_offset(j)) + i0 + row;
     UNROLL
     for (int i = 0; i < MY_ROWS; i++) {
-      if (i0 + row + 8 * i < p.m && j0 + column + column_offset(j) < p.n) {
-        const number x = scaled(p.alpha, sum[i][j]);
-        const number y = reads_c ? scaled(p.beta, number_of(to[8L * i])) : number_make(0, 0);
+      if (i0 + row + 8 * i < p->m && j0 + column + column_offset(j) < p->n) {
+        const number x = scaled(p->alpha, sum[i][j]);
+        const number y = reads_c ? scaled(p->beta, number_of(to[8L * i])) : number_make(0, 0);
         to[8L * i] = element_of(number_make(x.re + y.re, x.im + y.im));
       }
     }
   }
+}
+
+/* c = alpha a b^T + beta c, where a is m x k and b is n x k. */
+KERNEL(product)(const kernel_arguments p) {
+  const int down = (p.m + BLOCK_ROWS - 1) / BLOCK_ROWS, across = (p.n + COLUMNS - 1) / COLUMNS;
+  const int member = BLOCK / (down * across), block = BLOCK % (down * across);
+  const int band = block / (PRODUCT_BAND * across) * PRODUCT_BAND, within = block - band * across;
+  const int height = down - band < PRODUCT_BAND ? down - band : PRODUCT_BAND;
+  const int i0 = (band + within % height) * BLOCK_ROWS, j0 = within / height * COLUMNS;
+  ROLLED
+  for (int pass = 0; pass < PASSES && (!pass || i0 + pass * ROWS < p.m); pass++)
+    product_at(&p, member, i0 + pass * ROWS, j0);
 }
 
 /* x / y, by Smith's method if complex, since |y|^2 may overflow. */

@@ -120,6 +120,38 @@ def test_a_card_that_rocblas_lacks_gets_the_built_in_kernels():
 
 
 @fake_only
+def test_only_an_index_of_kernels_makes_rocblas_safe(tmp_path):
+    def engine(file):
+        folder = tmp_path / str(len(list(tmp_path.iterdir())))
+        (folder / file).parent.mkdir(parents=True)
+        (folder / file).touch()
+        report = check_rows(SMALL, gpu="hip", ROCBLAS_TENSILE_LIBPATH=folder).report
+        return report["gpu"].split("with ")[1]
+
+    assert engine("TensileLibrary_Type_DD_fallback_gfx90a.hsaco") == "built-in kernels"
+    for file in "TensileLibrary_gfx90a.dat", "gfx90a-xnack-/TensileLibrary_lazy_gfx90a.dat":
+        assert engine(file) == "rocBLAS"
+
+
+@fake_only
+def test_rocm_is_found_in_pips_packages(tmp_path):
+    folder = tmp_path / "lib/python3.12/site-packages/_rocm_sdk_core/lib"
+    folder.mkdir(parents=True)
+    (folder / "libamdhip64.so.7").symlink_to(BUILD / "tests/libfake.so")
+    assert check_rows(SMALL, gpu=None, VIRTUAL_ENV=tmp_path).report["gpu"].startswith("hip:0")
+
+
+@fake_only
+def test_no_amd_kernel_spills_registers():
+    """The metadata is MessagePack, in which a zero is one zero byte."""
+    objects = list((BUILD / "generated/kernels").glob("kernels_gfx*"))
+    assert len(objects) > 100
+    for path in objects:
+        counts = re.findall(rb"\.vgpr_spill_count(.)", path.read_bytes(), re.DOTALL)
+        assert set(counts) == {b"\0"}, path.name
+
+
+@fake_only
 def test_kernels_can_be_forced_either_way():
     rows = [*SMALL, {"routine": "strmm_batch", "n": 9, "batch": 20}]
     assert check_rows(rows, OFFBLAS_KERNELS="vendor").fake["builtin_launches"] == 0

@@ -4,6 +4,7 @@
 #define JOIN(name, precision) name##precision
 #define NUMBERED(name, precision) JOIN(name, precision)
 #define KERNEL(name) void NUMBERED(name, PRECISION)
+#define KERNELS_ON_CPU
 #define SHARED static
 #define THREAD launch_thread
 #define BLOCK launch_block
