@@ -80,13 +80,15 @@ int command_compare(int count, char **arguments) {
   const char *const modes[RUNS] = {"cpu", usual ? usual : "auto"};
   setenv("OFFBLAS_REPORT", "1", 1);
   void *library = command_preload(*command);
+  void (*reset)(void) = dlsym(library, "offblas_reset");
+  void (*each_routine)(void (*)(const char *, double, void *), void *) =
+      dlsym(library, "offblas_each_routine");
   row whole = {"The whole command", {}};
   for (int run = 0; run < RUNS; run++) {
     setenv("OFFBLAS_MODE", modes[run], 1);
-    ((void (*)(void))dlsym(library, "offblas_reset"))();
+    reset();
     whole.seconds[run] = time_command(command);
-    ((void (*)(typeof(note_routine) *, void *))dlsym(library, "offblas_each_routine"))(note_routine,
-                                                                                       &run);
+    each_routine(note_routine, &run);
   }
   qsort(rows, (size_t)row_count, sizeof *rows, longer_first);
   fprintf(stderr, "%-22s %11s %11s %9s\n", "offblas: seconds", "CPU", "OffBLAS", "ratio");
