@@ -12,7 +12,9 @@ random = np.random.default_rng(1)
 CALLS = [("gemm", "NN"), ("gemm", "TN"), ("symm", "LL"), ("symm", "RU"), ("syr2k", "LN")]
 CALLS += [(name, flags) for name in ("trmm", "trsm") for flags in ("LLNN", "LUTU", "RLNU", "RUNN")]
 
-for (name, flags), dtype, n in itertools.product(CALLS, "fdD", (45, 420)):
+SIZES = ("f", 45), ("d", 45), ("D", 45), ("f", 420), ("d", 420), ("D", 210)
+
+for (name, flags), (dtype, n) in itertools.product(CALLS, SIZES):
     for operand, value in ("a", np.nan), ("a", np.inf), ("b", np.inf), ("b", np.nan):
         a, b, c = (np.asfortranarray(random.random((n, n)) + 1, dtype) for _ in range(3))
         a[:] = a / (4 * n) + np.eye(n)

@@ -53,7 +53,7 @@ sys.exit(7)"""
     command = ["run", "--report", "--", sys.executable, "-c", script, "a b", "--report"]
     outcome = offblas(*command, check=False, LD_PRELOAD="libm.so.6")
     assert (outcome.status, outcome.stdout) == (7, f"['a b', '--report'] libm.so.6:{LIBRARY}.0\n")
-    assert outcome.stderr.splitlines()[2].split()[:3] == ["dgemm", "0-63", "1"]
+    assert ["dgemm", "0-63", "1"] in [line.split()[:3] for line in outcome.stderr.splitlines()]
     assert offblas("run", "sh", "-c", "kill -TERM $$", check=False).status == -signal.SIGTERM
     assert offblas("run", "no-such-program", check=False).status == 127
 

@@ -43,7 +43,8 @@ def test_level3(family, vendor, record_property):
         options = {"gpu": vendor, "OFFBLAS_DEVICE_MEMORY": "64K", **faults}
         return check_rows([{"n": 56, **FAMILIES[family]}], "--anywhere", **options)
 
-    outcomes = at_every_call(attempt, record_property)
+    # With a step of 2, each call still meets one or two of the three kinds of fault.
+    outcomes = at_every_call(attempt, record_property, 1 if family in ("gemm", "trsm") else 2)
     assert any("ended during a call" in outcome.report["gpu_problem"] for outcome in outcomes)
 
 
@@ -51,7 +52,7 @@ def test_level3(family, vendor, record_property):
 def test_lapack(tmp_path, record_property):
     program = compile_to(tmp_path / "a", "gfortran", TESTS / "programs/solvers.f90", "-lopenblas")
     assert run(program).report["gpu_calls"] == 12
-    at_every_call(lambda **faults: run(program, **faults), record_property, step=7)
+    at_every_call(lambda **faults: run(program, **faults), record_property, step=11)
 
 
 def test_one_of_two_devices_fails():

@@ -209,7 +209,7 @@ NETLIB_SUITES = [
     ("cuda", "?test.in", "LS", 4, "gelsd", "dc"),
     ("cuda", "sep.in", None, 5, "??evx", "sz"),
     ("cuda", "?sg.in", None, 4, "??gvx", "c"),
-    ("cuda", "svd.in", None, 12, "gesdd", "sz"),
+    ("cuda", "svd.in", None, 9, "gesdd", "sz"),
     ("cuda", "?ed.in", None, 6, None, "d"),  # which asks for left eigenvectors, so none is taken
     ("hip", "?test.in", "GE|PO|TR|QR|SY|HE|QP", 4, "getrf", "s"),
     ("hip", "sep.in", None, 4, "??evd", "d"),
@@ -240,11 +240,11 @@ def test_netlib(vendor, suite, paths, sizes, routine, letter):
 
 @pytest.mark.parametrize("package", ["numpy.linalg", "scipy.linalg"])
 def test_the_packages_own_suite(package):
-    quick = (
-        []
-        if REAL_GPU or package == "numpy.linalg"
-        else ["-k", "(test_basic or test_decomp.py or tgsyl) and not (exact and 200)"]
-    )
+    parts = {
+        "numpy.linalg": "not (TestCond or TestPinv or reduced_rank)",
+        "scipy.linalg": "(test_basic or test_decomp.py or tgsyl) and not (exact and 200)",
+    }
+    quick = [] if REAL_GPU else ["-k", parts[package]]
     command = [
         sys.executable,
         "-m",

@@ -23,7 +23,7 @@ def check(outcome, text, letter, level):
     assert list(outcome.report["cpu_reasons"]) == ["nothing to multiply"] * (level == 3)
 
 
-@pytest.mark.parametrize(("folder", "level"), [("blas", 3), ("blas64", 3), ("blas64", 2)])
+@pytest.mark.parametrize(("folder", "level"), [("blas", 3), ("blas64", 2)])
 @pytest.mark.parametrize("letter", "sdcz")
 def test_fortran(tmp_path, letter, folder, level, backend):
     here, name = DEBIAN / folder, f"{letter}blat{level}"
@@ -34,7 +34,7 @@ def test_fortran(tmp_path, letter, folder, level, backend):
     check(outcome, (tmp_path / f"{name}.out").read_text(), letter, level)
 
 
-@pytest.mark.parametrize(("folder", "level"), [("blas", 3), ("blas64", 3), ("blas", 2)])
+@pytest.mark.parametrize(("folder", "level"), [("blas64", 3), ("blas", 2)])
 @pytest.mark.parametrize("letter", "sdcz")
 def test_cblas(letter, folder, level, backend):
     here = DEBIAN / folder

@@ -36,7 +36,7 @@ def test_directed_rounding_stays_on_the_cpu():
 import ctypes, numpy as np
 ctypes.CDLL('libm.so.6').fesetround(0x800)
 assert (np.array([[1, 1e-30]] * 2) @ np.ones((2, 2)) > 1).all()"""
-    assert python(script).report["routines"]["dgemm"]["cpu_reasons"] == {"unsuited to the GPU": 1}
+    assert python(script).report["routines"]["dgemm"]["cpu_reasons"] == {"directed rounding": 1}
 
 
 def test_an_update_keeps_subnormals_whichever_thread_adds_it():
