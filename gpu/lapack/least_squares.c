@@ -105,6 +105,7 @@ static void extend(extreme *e, bool is_largest, const double complex *column, in
   for (int64_t i = 0; i < k; i++)
     alpha += conj(e->vector[i]) * column[i];
   const double f = e->value, g = cabs(alpha), h = cabs(column[k]);
+  /* cabs stands in for hypot, whose symbol would need glibc 2.35. */
   const double largest =
       (cabs(__builtin_complex(f + h, g)) + cabs(__builtin_complex(f - h, g))) / 2;
   const double angle = atan2(2 * g * h, f * f + g * g - h * h) / 2;

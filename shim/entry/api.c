@@ -127,7 +127,7 @@ const char *offblas_set_mode(const char *name) {
 }
 
 void offblas_each_routine(void (*visit)(const char *name, double seconds, void *data), void *data) {
-  const ledger *l = ledger_is_mine() ? ledger_shared() : &ledger_own;
+  const ledger *l = ledger_reported();
   for (int routine = 0; routine < ROUTINES; routine++) {
     const counters t = counters_sum(l, routine, -1);
     if (t.calls[ON_CPU] || t.calls[ON_GPU])
@@ -140,13 +140,8 @@ void offblas_each_routine(void (*visit)(const char *name, double seconds, void *
 }
 
 static size_t write_into(char *text, size_t size, void write(FILE *)) {
-  char *whole = nullptr;
-  size_t length = 0;
-  FILE *out = open_memstream(&whole, &length);
-  if (out) {
-    write(out);
-    fclose(out);
-  }
+  size_t length;
+  char *whole = report_text(write, &length);
   snprintf(text, size, "%s", whole ? whole : "");
   free(whole);
   return length;

@@ -50,13 +50,9 @@ static bool has_calls(void) {
 
 /* In one piece, so that the reports of several processes do not mix. */
 static bool write_report(int file, void write(FILE *)) {
-  char *text;
   size_t length;
-  FILE *out = open_memstream(&text, &length);
-  if (!out)
-    return false;
-  write(out);
-  const bool is_written = !fclose(out) && safe_write(file, text, length);
+  char *text = report_text(write, &length);
+  const bool is_written = text && safe_write(file, text, length);
   free(text);
   return is_written;
 }
@@ -88,8 +84,7 @@ static bool write_file(const char *path) {
 static bool is_silent(void) {
   if (ledger_shared() && !ledger_is_mine())
     return ledger_is_anothers() || !verdict_has_calls(&ledger_own);
-  return !verdict_has_calls(ledger_shared() ? ledger_shared() : &ledger_own) &&
-         ledger_parent_reports();
+  return !verdict_has_calls(ledger_reported()) && ledger_parent_is_preloaded();
 }
 
 static void deliver(void *) {

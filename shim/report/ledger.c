@@ -19,6 +19,8 @@ ledger *ledger_shared(void) { return shared; }
 
 bool ledger_is_mine(void) { return shared && founder == getpid(); }
 
+const ledger *ledger_reported(void) { return ledger_is_mine() ? shared : &ledger_own; }
+
 bool ledger_is_anothers(void) { return shared && !ledger_is_mine() && !kill(founder, 0); }
 
 /* The name has the build in it, since another may lay its ledger out otherwise. */
@@ -81,16 +83,16 @@ void ledger_join(bool may_found) {
     shelter_run(join, &may_found);
 }
 
-bool ledger_parent_reports(void) {
+bool ledger_parent_is_preloaded(void) {
   char path[32], *entry = nullptr;
   size_t room = 0;
-  bool reports = false;
+  bool is_named = false;
   snprintf(path, sizeof path, "/proc/%d/environ", getppid());
   FILE *file = fopen(path, "re");
-  while (file && !reports && getdelim(&entry, &room, 0, file) > 0)
-    reports = !strncmp(entry, "LD_PRELOAD=", strlen("LD_PRELOAD=")) && strstr(entry, "liboffblas");
+  while (file && !is_named && getdelim(&entry, &room, 0, file) > 0)
+    is_named = !strncmp(entry, "LD_PRELOAD=", strlen("LD_PRELOAD=")) && strstr(entry, "liboffblas");
   free(entry);
   if (file)
     fclose(file);
-  return reports;
+  return is_named;
 }

@@ -51,5 +51,8 @@ bool ledger_is_mine(void);
 /* Whether another process made it, and is still there to print that. */
 bool ledger_is_anothers(void);
 
+/* The one that this process's table shows: the family's if it made that, or else its own. */
+const ledger *ledger_reported(void);
+
 /* Whether the parent process has OffBLAS preloaded too. */
-bool ledger_parent_reports(void);
+bool ledger_parent_is_preloaded(void);

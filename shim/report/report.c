@@ -45,6 +45,20 @@ static void write_sentences(FILE *out, char *verdict) {
   free(verdict);
 }
 
+char *report_text(void write(FILE *), size_t *length) {
+  char *text = nullptr;
+  *length = 0;
+  FILE *out = open_memstream(&text, length);
+  if (!out)
+    return nullptr;
+  write(out);
+  if (!fclose(out))
+    return text;
+  free(text);
+  *length = 0;
+  return nullptr;
+}
+
 static char *verdict_text(const ledger *l) {
   char *text = nullptr;
   size_t length;
@@ -82,7 +96,7 @@ static void table_of_others(FILE *out, const ledger *l) {
 }
 
 void report_table(FILE *out) {
-  const ledger *l = ledger_is_mine() ? ledger_shared() : &ledger_own;
+  const ledger *l = ledger_reported();
   const counters total = counters_sum(l, -1, -1);
   fprintf(out, "offblas: %s (pid %d", program_invocation_short_name, getpid());
   if (l->processes > 1)

@@ -9,3 +9,6 @@ void report_json(FILE *out);
 
 /* How the JSON begins: the process, and its calls on the GPU and on the CPU. */
 #define REPORT_JSON_HEAD "{\"pid\": %d, \"gpu_calls\": %ld, \"cpu_calls\": %ld,"
+
+/* What `write` writes, for the caller to free, or nullptr if there is no memory for it. */
+char *report_text(void write(FILE *), size_t *length);

@@ -21,8 +21,7 @@ bool serve_lapack(visit *v);
 /* For a routine that is only passed on, and timed. Its result is left in the frame. */
 bool serve_other(const binding *b, frame *f);
 
-/* Runs one of the first three, with the program's state held and under a guard. Returns what that
- * returns. */
+/* Runs `serve` with the program's state held and under a guard, and returns its result. */
 bool visit_run(visit *v, bool (*serve)(visit *));
 
 /* Returns whether the op is done: by the GPU, or by the CPU from where the GPU left off. */
