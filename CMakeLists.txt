@@ -21,7 +21,7 @@ add_compile_definitions(_GNU_SOURCE OFFBLAS_VERSION="${PROJECT_VERSION}")
 include_directories(${PROJECT_SOURCE_DIR})
 
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
-set(ENTRIES ${GENERATED}/entry_counts.h ${GENERATED}/arguments.h ${GENERATED}/entries.c ${GENERATED}/thunks.s)
+set(ENTRIES ${GENERATED}/entry_counts.h ${GENERATED}/arguments.h ${GENERATED}/entries.c ${GENERATED}/thunks.S)
 add_custom_command(
   OUTPUT ${ENTRIES} ${GENERATED}/exports.map ${GENERATED}/offblas.f90 ${GENERATED}/keep.s ${GENERATED}/link_stub.s
   COMMAND Python3::Interpreter tools/generate_entries.py . ${GENERATED}
@@ -30,7 +30,7 @@ add_custom_command(
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
 include(gpu/kernels/kernels.cmake)
-file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS core/*.c core/*.S shim/*.c shim/*.S gpu/*.c fallback/*.c)
+file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS core/*.c shim/*.c gpu/*.c fallback/*.c)
 list(FILTER SOURCES EXCLUDE REGEX system_libraries)
 add_library(core OBJECT ${SOURCES} ${ENTRIES} ${KERNEL_SOURCES})
 target_include_directories(core PRIVATE ${GENERATED})

@@ -20,8 +20,12 @@ TESTS = ROOT / "tests"
 BUILD = Path(os.environ.get("TEST_BUILD", ROOT / "build")).resolve()
 LIBRARY = BUILD / "liboffblas.so"
 COMMAND = BUILD / "offblas"
+# That of a cross build, whose programs tools/check-arm has qemu run.
+TRIPLET = os.environ.get("TEST_TRIPLET")
 # Where Debian's reference libraries and testers are, or have been unpacked.
-DEBIAN = Path(os.environ.get("TEST_DEBIAN", "/")).resolve() / "usr/lib/x86_64-linux-gnu"
+DEBIAN = Path(os.environ.get("TEST_DEBIAN", "/"), "usr/lib").resolve() / (
+    TRIPLET or f"{os.uname().machine}-linux-gnu"
+)
 NETLIB = DEBIAN / "blas/libblas.so.3"
 REAL_GPU = os.environ.get("TEST_GPU") == "real"
 LINK = [f"-I{ROOT}/shim/include", f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-loffblas"]
@@ -63,7 +67,7 @@ def servers_in(folder):
     found = []
     for process in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
-            if (process / "cmdline").read_bytes().startswith(b"offblas serve\0") and (
+            if b"offblas serve" in (process / "cmdline").read_bytes().split(b"\0") and (
                 f"XDG_RUNTIME_DIR={folder}\0".encode() in (process / "environ").read_bytes()
             ):
                 found.append(int(process.name))
@@ -174,5 +178,6 @@ def check_rows(rows, *arguments, **options):
 
 
 def compile_to(output, compiler, *arguments):
+    compiler = f"{TRIPLET}-{compiler}" if TRIPLET else compiler
     subprocess.run([compiler, "-o", output, *arguments], check=True, cwd=output.parent)
     return output

@@ -17,7 +17,6 @@ CONVENTIONS = {
     "r": ("fortran",),
     "offblas": ("offblas",),
 }
-REGISTERS = 6
 MOST_WORDS = 32  # DYNCALL_WORDS
 SPARE_BINDINGS = 16384
 BINDING_BYTES = 64
@@ -96,8 +95,8 @@ def signature(routine: Routine, convention: str, names: list[str]) -> str:
     by_value = not fortran and "group_count" not in arguments
     floats = [a for a in arguments if a in SCALARS and by_value and routine.is_real(a)]
     words = [a for a in arguments if a not in floats]
-    slots = {a: i + (i >= REGISTERS) for i, a in enumerate(words)}
-    slots |= {a: i for i, a in enumerate(floats)}
+    slots = {a: f"ARCH_SLOT({i})" for i, a in enumerate(words)}
+    slots |= {a: str(i) for i, a in enumerate(floats)}
     hidden_lengths = sum(a in routine.flags for a in arguments) if fortran else 0
     assert len(words) + hidden_lengths <= MOST_WORDS, routine.name
     is_lapack = routine.is_lapack
@@ -168,14 +167,16 @@ def c_array(declaration: str, items: list[str]) -> str:
 
 def thunks(exports: list[str]) -> str:
     """A thunk passes its binding to the trampoline, and nothing else."""
-    lines = [".text", ".p2align 4", ".globl thunks", ".hidden thunks", "thunks:", ".cfi_startproc"]
+    lines = ['#include "core/host/arch.h"', ".p2align 6", ".type shim_trampoline, @function"]
+    lines += ["shim_trampoline:", "arch_trampoline fast_path_take, entry_serve"]
+    lines += [".size shim_trampoline, . - shim_trampoline"]
+    lines += [".p2align 4", ".globl thunks", ".hidden thunks", "thunks:", ".cfi_startproc"]
     for index in range(len(exports) + SPARE_BINDINGS):
         if index < len(exports):
             name = exports[index]
             lines += [f".globl {name}", f".type {name}, @function"]
             lines += [f".size {name}, {THUNK_BYTES}", f"{name}:"]
-        lines += [f"lea bindings+{index * BINDING_BYTES}(%rip), %r11", "jmp shim_trampoline"]
-        lines += [".p2align 4"]
+        lines += [f"arch_thunk bindings+{index * BINDING_BYTES}, shim_trampoline", ".p2align 4"]
     return "\n".join([*lines, ".cfi_endproc", '.section .note.GNU-stack, "", @progbits', ""])
 
 
@@ -282,7 +283,7 @@ def main(source: Path, output: Path) -> None:
     }
     forwarded = "{.family = FAMILY_FORWARDED}"
     tables = [
-        '#include "shim/decode/signature.h"\n',
+        '#include "shim/decode/signature.h"\n#include "core/host/arch.h"\n',
         argument_tables(arguments, header),
         c_array("spelling spellings[]", [c_spelling(spelling) for spelling in spellings]),
         c_array("char routine_names[][24]", [f'"{name}"' for name in names]),
@@ -300,7 +301,7 @@ def main(source: Path, output: Path) -> None:
         "keep.s": declarations(".globl %s", ["offblas_version", *markers]),
         "link_stub.s": declarations(".globl %s\n.type %s, @function\n%s: .byte 0", offered),
         "entries.c": "\n".join(tables),
-        "thunks.s": thunks(exports),
+        "thunks.S": thunks(exports),
         "exports.map": version_script([n for n in exports if not n.startswith("offblas_")]),
         "offblas.f90": fortran_module(source, header, routines, spellings),
     }

@@ -38,3 +38,24 @@ install_python_group() {
   build/venv/bin/pip install -q 'pip>=25.1'
   build/venv/bin/pip install -q --group "$1"
 }
+
+# Unpacks Debian packages without installing them. Takes the folder, the architecture, a suite (or ""
+# for this machine's own), then the packages.
+unpack_packages() {
+  local lists package
+  lists=$(mktemp -d)
+  local options=(-qq -oAPT::Architecture="$2" -oAPT::Architectures="$2" -oDir::State::Lists="$lists"
+    -oDir::Cache="$lists" -oAPT::Sandbox::User="$(id -un)")
+  if [ "$3" ]; then
+    echo "deb $(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | head -1) $3 main" > "$lists/suite.list"
+    options+=(-oDir::Etc::SourceList="$lists/suite.list" -oDir::Etc::SourceParts=/nonexistent -oAPT::Get::List-Cleanup=0)
+  fi
+  apt-get "${options[@]}" update
+  (cd "$lists" && apt-get "${options[@]}" download "${@:4}")
+  mkdir -p "$1/usr/lib"
+  ln -sfn usr/lib "$1/lib"
+  for package in "$lists"/*.deb; do
+    dpkg-deb --fsys-tarfile "$package" | tar -x --keep-directory-symlink -C "$1"
+  done
+  rm -r "$lists"
+}

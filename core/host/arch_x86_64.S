@@ -58,4 +58,55 @@ arch_forward:
 	.cfi_endproc
 	.size	arch_forward, . - arch_forward
 
-	.section .note.GNU-stack, "", @progbits
+/* Passes a binding to the trampoline, in at most 16 bytes. */
+	.macro	arch_thunk binding, trampoline
+	lea	\binding(%rip), %r11
+	jmp	\trampoline
+	.endm
+
+/* Saves the argument registers as a frame, and calls `quick`, which leaves the vector registers
+ * alone, and then `serve`. If either returns a function, the registers are restored and the call goes
+ * on to it as if we had not been there. Otherwise the call has been served. */
+	.macro	arch_trampoline quick, serve
+	.cfi_startproc
+	.irp	register, r9, r8, rcx, rdx, rsi, rdi, rax, r11, r11
+	push	%\register
+	.cfi_adjust_cfa_offset 8
+	.endr
+	mov	%r11, %rdi
+	lea	24(%rsp), %rsi
+	call	\quick
+	test	%rax, %rax
+	jz	2f
+1:	.cfi_remember_state
+	mov	%rax, %r11
+	add	$16, %rsp
+	.cfi_adjust_cfa_offset -16
+	.irp	register, rax, rdi, rsi, rdx, rcx, r8, r9
+	pop	%\register
+	.cfi_adjust_cfa_offset -8
+	.endr
+	jmp	*%r11
+
+2:	.cfi_restore_state
+	mov	(%rsp), %rdi
+	sub	$128, %rsp
+	.cfi_adjust_cfa_offset 128
+	.irp	n, 0, 1, 2, 3, 4, 5, 6, 7
+	movaps	%xmm\n, 16*\n(%rsp)
+	.endr
+	mov	%rsp, %rsi
+	call	\serve
+	.irp	n, 0, 1, 2, 3, 4, 5, 6, 7
+	movaps	16*\n(%rsp), %xmm\n
+	.endr
+	add	$128, %rsp
+	.cfi_adjust_cfa_offset -128
+	test	%rax, %rax
+	jnz	1b
+	mov	16(%rsp), %rax
+	add	$72, %rsp
+	.cfi_adjust_cfa_offset -72
+	ret
+	.cfi_endproc
+	.endm

@@ -4,11 +4,11 @@
 #include <cpuid.h>
 #include <elf.h>
 #include <emmintrin.h>
-#include <stdint.h>
 
-/* The integer arguments that travel in registers, and the words that the trampoline leaves between
- * those and the arguments on the stack: here, the return address. */
-enum { ARCH_ARGUMENT_REGISTERS = 6, ARCH_FRAME_GAP = 1 };
+#define ARCH_NAME "x86-64"
+
+/* ELF's number for it, and the integer arguments that travel in registers. */
+enum { ARCH_ELF_MACHINE = EM_X86_64, ARCH_ARGUMENT_REGISTERS = 6 };
 
 /* Compiles a loop for each width of vector. */
 #define ARCH_VECTORISED __attribute__((target_clones("avx2", "default"), optimize("O3")))
@@ -30,13 +30,6 @@ static inline arch_model arch_read_model(void) {
   return m;
 }
 
-/* Calls a function with the stack pointer at `top`, which is aligned. */
-void arch_call_on_stack(void *data, void (*function)(void *), char *top);
-
-/* Calls a function of any prototype with the arguments in a trampoline's frame, and 40 words of the
- * stack after it, which is more than LAPACK's longest takes. The result goes into the frame. */
-void arch_forward(void *function, void *frame);
-
 static inline void arch_pause(void) { _mm_pause(); }
 
 /* The floating-point flags, traps and modes, which fenv.h would take 100 ns to save. */
@@ -48,9 +41,6 @@ static inline void arch_fp_set(arch_fp_state state) { _mm_setcsr(state); }
 static inline arch_fp_state arch_fp_without_traps(arch_fp_state s) { return s | _MM_MASK_MASK; }
 /* The flags that are raised, as fenv.h's FE_ values. */
 static inline int arch_fp_flags(arch_fp_state state) { return (int)(state & _MM_EXCEPT_MASK); }
-
-/* Sixteen bytes, as eight signed halfwords. */
-typedef int16_t arch_vector __attribute__((vector_size(16)));
 
 static inline arch_vector arch_max(arch_vector a, arch_vector b) {
   return (arch_vector)_mm_max_epi16((__m128i)a, (__m128i)b);

@@ -1,8 +1,8 @@
 /* Calling a function whose arguments are known only at run time.
  *
- * On x86-64 every BLAS argument but a real scalar by value takes one integer word, those scalars
- * take the first two vector registers, and a callee ignores whatever follows its own arguments. So
- * one prototype fits all. */
+ * On x86-64 and on aarch64 every BLAS argument but a real scalar by value takes one integer word,
+ * those scalars take the first two vector registers, and a callee ignores whatever follows its own
+ * arguments. So one prototype fits all. */
 #pragma once
 
 #include <stdint.h>

@@ -1,15 +1,26 @@
 #include "fallback/cpu/transpose.h"
 
-#include <xmmintrin.h>
+#include <string.h>
 
+typedef float four __attribute__((vector_size(16)));
+
+/* Interleaving the first two rows with the last two, twice over, transposes them. */
 static void transpose_four(float *to, int64_t to_ld, const float *from, int64_t from_ld) {
-  __m128 a = _mm_loadu_ps(from), b = _mm_loadu_ps(from + from_ld);
-  __m128 c = _mm_loadu_ps(from + 2 * from_ld), d = _mm_loadu_ps(from + 3 * from_ld);
-  _MM_TRANSPOSE4_PS(a, b, c, d);
-  _mm_storeu_ps(to, a);
-  _mm_storeu_ps(to + to_ld, b);
-  _mm_storeu_ps(to + 2 * to_ld, c);
-  _mm_storeu_ps(to + 3 * to_ld, d);
+  four rows[4];
+#pragma GCC unroll 4
+  for (int i = 0; i < 4; i++)
+    memcpy(&rows[i], from + i * from_ld, sizeof(four));
+#pragma GCC unroll 2
+  for (int pass = 0; pass < 2; pass++) {
+    const four a = rows[0], b = rows[1], c = rows[2], d = rows[3];
+    rows[0] = __builtin_shufflevector(a, c, 0, 4, 1, 5);
+    rows[1] = __builtin_shufflevector(a, c, 2, 6, 3, 7);
+    rows[2] = __builtin_shufflevector(b, d, 0, 4, 1, 5);
+    rows[3] = __builtin_shufflevector(b, d, 2, 6, 3, 7);
+  }
+#pragma GCC unroll 4
+  for (int i = 0; i < 4; i++)
+    memcpy(to + i * to_ld, &rows[i], sizeof(four));
 }
 
 view transpose_into(char *buffer, const view *v) {

@@ -44,4 +44,6 @@ void returns_convert(return_style style, void *function, const uint64_t words[6]
                                                    words[2], words[3], words[4]}});
   if (style == RETURN_DOUBLE_BY_ADDRESS)
     registers[1].f64[0] = registers[0].f64[1];
+  else /* where aarch64 expects the imaginary part. x86-64 reads both from the first register */
+    registers[1].f32[0] = registers[0].f32[1];
 }

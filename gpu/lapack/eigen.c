@@ -12,7 +12,7 @@ static void transform(lapack_job *j, const reflectors *q, view x) {
 /* A Q x = Q T x, and Q^H Q x = x */
 static void require_similar(lapack_job *j, view a, const reflectors *q, two_diagonals t,
                             measure size) {
-  const view x = probe(j, a.rows), turned = clone(j, x),
+  const view x = probe(j, a.rows), turned = duplicate(j, x),
              expected = tridiagonal_product(j, (view[]){t.d, t.e, t.e}, x);
   const double bound = rounding_bound(j, a.rows);
   transform(j, q, turned);
@@ -66,10 +66,10 @@ static view eigen(lapack_job *j, const lapack_op *op, view a) {
   const bool wants_vectors = !view_is_empty(&op->out.u);
   reflectors q;
   view y, z = {};
-  const view scale = normalise(j, a), reduced = clone(j, a);
+  const view scale = normalise(j, a), reduced = duplicate(j, a);
   const two_diagonals t = tridiagonalise(j, reduced, &q);
   job_free(j, reduced);
-  const view w = tridiagonal_eigen(j, t, wants_vectors ? &y : nullptr), restored = clone(j, w);
+  const view w = tridiagonal_eigen(j, t, wants_vectors ? &y : nullptr), restored = duplicate(j, w);
   const measure size = require_spectrum(j, a, w);
   map(j, MAP_RESTORE, restored, 1, w, scale, 0);
   require_finite(j, restored);
@@ -105,7 +105,7 @@ static void syev(lapack_job *j, const lapack_op *op) {
  * eigenvector y of C gives x = L^-H y, or L y for itype 3. */
 static void sygv(lapack_job *j, const lapack_op *op) {
   view b = shaped_input(j, &op->in.b), c = {};
-  const view l = cholesky(j, b, &op->in.a, &c), full_l = op->itype == 1 ? l : clone(j, l);
+  const view l = cholesky(j, b, &op->in.a, &c), full_l = op->itype == 1 ? l : duplicate(j, l);
   require_moderate(j, c);
   b.shape = SHAPE_TRIANGULAR;
   job_output(j, &op->out.b, b);

@@ -115,7 +115,7 @@ static void plan_factors(lapack_job *j, const double *ipiv, double complex *plan
 static ldl_factors unpack_factors(lapack_job *j, view stored, const double *ipiv,
                                   double least_ratio) {
   const int64_t n = stored.rows;
-  ldl_factors f = {.l = clone(j, unit_lower(stored)), .symmetry = j->op->in.a.shape};
+  ldl_factors f = {.l = duplicate(j, unit_lower(stored)), .symmetry = j->op->in.a.shape};
   const view gathered = job_matrix_of(j, TYPE_Z, n, PLAN_COLUMNS),
              swaps = job_host_matrix(j, TYPE_INT32, n, 1);
   copy(j, columns(gathered, D_BANDS, 1), diagonal(stored));

@@ -11,7 +11,7 @@ static view tall_input(lapack_job *j, const lapack_op *op) {
   require_moderate(j, given);
   if (given.rows >= given.cols)
     return given;
-  const view a = clone(j, adjoint(given));
+  const view a = duplicate(j, adjoint(given));
   job_free(j, given);
   return a;
 }
@@ -66,7 +66,7 @@ static view pseudo_inverse(lapack_job *j, const lapack_op *op, view s) {
 static void gelsd(lapack_job *j, const lapack_op *op) {
   const view a = tall_input(j, op), x = sides_input(j, op), top = top_rows(x, a.cols);
   const reflectors q = qr_factor(j, a);
-  const view r = clone(j, upper(top_rows(a, a.cols))), scale = normalise(j, r);
+  const view r = duplicate(j, upper(top_rows(a, a.cols))), scale = normalise(j, r);
   view u, v;
   job_free(j, a);
   const view s = svd_by_bidiagonal(j, r, r.cols, &u, &v);

@@ -51,7 +51,7 @@ static void fit(lapack_job *j, const lapack_op *op, view a, view tau, int64_t ra
   copy(j, top_rows(b, rank), qty);
   if (rank)
     solve_left(j, upper(part(a, 0, rank, 0, rank)), top_rows(b, rank));
-  const view rsd = clone(j, qty);
+  const view rsd = duplicate(j, qty);
   set(j, top_rows(rsd, rank), 0, 0);
   apply_checked(j, &q, false, rsd);
   job_output(j, &op->out.b, b);
@@ -77,7 +77,7 @@ static void qrls(lapack_job *j, const lapack_op *op) {
   if (m < n) {
     const view places = places_for_left_overs(j, table, m, n);
     order = permuted(j, order, places, false);
-    a = clone(j, transposed(permuted(j, transposed(a), places, false)));
+    a = duplicate(j, transposed(permuted(j, transposed(a), places, false)));
   }
   reflect_every_column(j, a, details.tau);
   if (!view_is_empty(&op->in.b))

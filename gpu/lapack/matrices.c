@@ -46,7 +46,7 @@ void set(lapack_job *j, view v, double off_diagonal, double on_diagonal) {
   map(j, MAP_SET, v, off_diagonal, v, v, on_diagonal);
 }
 
-view clone(lapack_job *j, view v) {
+view duplicate(lapack_job *j, view v) {
   const view made = job_matrix_of(j, v.type, view_height(&v), view_width(&v));
   copy(j, made, v);
   return made;
@@ -56,7 +56,7 @@ view shaped_input(lapack_job *j, const view *host) {
   const view given = job_input(j, host);
   if (!given.trans && (j->batch == 1 || given.stride == given.ld * given.cols))
     return given;
-  const view made = clone(j, given);
+  const view made = duplicate(j, given);
   job_free(j, given);
   return with_shape(made, given.shape, view_acts_upper(&given), given.unit);
 }

@@ -58,7 +58,7 @@ void map(lapack_job *j, map_mode mode, view c, double complex alpha, view a, vie
 void copy(lapack_job *j, view to, view source);
 void set(lapack_job *j, view v, double off_diagonal, double on_diagonal);
 /* A new, full matrix of the same type. */
-view clone(lapack_job *j, view v);
+view duplicate(lapack_job *j, view v);
 /* Uploads an input as a full matrix that is not transposed and may be overwritten. A triangle gets
  * zeros beside it, and a symmetric or Hermitian matrix its other half. */
 view full_input(lapack_job *j, const view *host);

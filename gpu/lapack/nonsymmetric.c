@@ -12,7 +12,7 @@ typedef struct {
 /* Whether gebal would find nothing to do: off the diagonal, no row or column is zero, and each
  * row's norm is within a factor of two of its column's. */
 static bool is_balanced(lapack_job *j, view a) {
-  const view off_diagonal = clone(j, a);
+  const view off_diagonal = duplicate(j, a);
   set(j, diagonal(off_diagonal), 0, 0);
   const double *of_columns = read_doubles(j, reduce_columns(j, REDUCE_NORM, off_diagonal));
   const double *of_rows = read_doubles(j, reduce_columns(j, REDUCE_NORM, transposed(off_diagonal)));
@@ -129,7 +129,7 @@ static void geev(lapack_job *j, const lapack_op *op) {
   const balancing b = balance(j, op, a);
   if (!view_is_empty(&op->out.scalar))
     output_number(j, &op->out.scalar, one_norm(j, a));
-  const view scale = normalise(j, a), schur = clone(j, a);
+  const view scale = normalise(j, a), schur = duplicate(j, a);
   const measure norm = reduce(j, REDUCE_NORM, a);
   const view w = job_matrix(j, precision_is_complex(op->precision) ? n : 2 * n, 1);
   view v = job_matrix(j, n, op->out.u.cols);

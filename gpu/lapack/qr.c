@@ -56,7 +56,7 @@ reflectors qr_factor_with(lapack_job *j, view a, qr_details *details) {
   view sizes = reduce_columns(j, REDUCE_MAX, a);
   map(j, MAP_NORMALISE, a, 1, a, transposed(sizes), 0);
   const measure norm = reduce(j, REDUCE_NORM, a);
-  const view original = clone(j, a), x = probe(j, n);
+  const view original = duplicate(j, a), x = probe(j, n);
   if (tries_vendor)
     vendor_factor(j, FACTOR_GEQRF, a, tau, a);
   if (pivots)
@@ -140,7 +140,7 @@ static void orgqr(lapack_job *j, const lapack_op *op) {
 /* C Q = (Q^H C^H)^H */
 static void ormqr(lapack_job *j, const lapack_op *op) {
   const reflectors q = given_reflectors(j, op);
-  const view given = full_input(j, &op->in.b), c = op->right ? clone(j, adjoint(given)) : given;
+  const view given = full_input(j, &op->in.b), c = op->right ? duplicate(j, adjoint(given)) : given;
   require_moderate(j, c);
   apply_checked(j, &q, (op->trans != TRANS_N) != op->right, c);
   if (op->right)

@@ -96,7 +96,7 @@ static view bisect(lapack_job *j, two_diagonals t, int64_t first) {
 view tridiagonal_eigen(lapack_job *j, two_diagonals t, view *z) {
   if (!z)
     return bisect(j, t, 0);
-  const view values = clone(j, t.d);
+  const view values = duplicate(j, t.d);
   map(j, MAP_ABS, values, -1, t.e, t.e, 1);
   map(j, MAP_ABS, from(values, 1, 0), -1, t.e, t.e, 1);
   divide_and_conquer(j, t, values, z, 1);

@@ -18,7 +18,7 @@ static view embedded(lapack_job *j, view corner, map_mode mode, int64_t m, int64
 /* A P x = Q B x, where P and Q are unitary */
 static void require_equivalent(lapack_job *j, view a, const reflectors *q, const reflectors *p,
                                two_diagonals b, measure size) {
-  const view x = probe(j, a.cols), turned = clone(j, x);
+  const view x = probe(j, a.cols), turned = duplicate(j, x);
   if (p->count)
     apply_checked(j, p, false, from(turned, 1, 0));
   const view expected = job_matrix(j, a.rows, 2);
@@ -52,7 +52,7 @@ static measure require_singular_values(lapack_job *j, view a, view s) {
 view svd_by_bidiagonal(lapack_job *j, view a, int64_t u_cols, view *u, view *v) {
   reflectors q, p;
   view x, y, s;
-  const view reduced = clone(j, a);
+  const view reduced = duplicate(j, a);
   const two_diagonals b = bidiagonalise(j, reduced, &q, &p);
   job_free(j, reduced);
   if (u_cols)
@@ -78,7 +78,7 @@ view svd_by_bidiagonal(lapack_job *j, view a, int64_t u_cols, view *u, view *v) 
 static view svd_by_triangle(lapack_job *j, view a, int64_t u_cols, view *u, view *v) {
   const int64_t m = a.rows, n = a.cols;
   const reflectors q = qr_factor(j, a);
-  const view r = clone(j, upper(part(a, 0, n, 0, n)));
+  const view r = duplicate(j, upper(part(a, 0, n, 0, n)));
   job_free(j, a);
   const view s = svd_by_bidiagonal(j, r, u_cols ? n : 0, u, v);
   if (u_cols) {
@@ -94,7 +94,7 @@ static void svd(lapack_job *j, const lapack_op *op) {
   const bool is_wide = a.rows < a.cols;
   if (is_wide) {
     const view given = a;
-    a = clone(j, adjoint(given));
+    a = duplicate(j, adjoint(given));
     job_free(j, given);
   }
   const int64_t long_vectors = is_wide ? view_height(&op->out.vt) : view_width(&op->out.u);

@@ -26,7 +26,7 @@ static view turned(lapack_job *j, const level2_op *o, strided_vector lying, view
   v = lying.increment < 0 ? reversed(j, v) : v;
   if (!o->is_conjugated)
     return v;
-  return clone(j, adjoint(view_of(v.data, 1, v.rows, 1, v.type)));
+  return duplicate(j, adjoint(view_of(v.data, 1, v.rows, 1, v.type)));
 }
 
 static view matrix_input(lapack_job *j, const request *r) {

@@ -1,8 +1,9 @@
 #include "gpu/memory/prefault.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
-enum { PAGE = 4096, HUGE_PAGE = 2 << 20 };
+enum { HUGE_PAGE = 2 << 20 };
 
 static char *page_of(char *address, uintptr_t size) { return address - (uintptr_t)address % size; }
 
@@ -24,11 +25,12 @@ void prefault_begin(prefault *p, const blas_op *o) {
       (o->batch > 1 && c->stride != matrix))
     return;
   const int64_t bytes = matrix * o->batch * c->size;
+  const uintptr_t page = (uintptr_t)getpagesize();
   unsigned char resident = 1;
-  if (bytes < HUGE_PAGE || mincore(page_of(c->data + bytes / 2, PAGE), PAGE, &resident) ||
+  if (bytes < HUGE_PAGE || mincore(page_of(c->data + bytes / 2, page), page, &resident) ||
       resident & 1)
     return;
-  p->begin = page_of(c->data, PAGE);
+  p->begin = page_of(c->data, page);
   p->end = c->data + bytes;
   p->piece = round_up(ceil_div(bytes, JOB_MOST_PIECES / 2), HUGE_PAGE);
   pool_post(QUEUE_BACKGROUND, &p->job, populate, ceil_div(bytes, p->piece) + 1);

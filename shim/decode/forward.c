@@ -41,7 +41,7 @@ void state_restore(thread_state *state) {
   dyncall_arguments arguments = {
       .floats = {c->frame->vectors[0].f64[0], c->frame->vectors[1].f64[0]}};
   for (int i = 0; i < c->signature->words; i++)
-    arguments.words[i] = words[i + (i < ARCH_ARGUMENT_REGISTERS ? 0 : ARCH_FRAME_GAP)];
+    arguments.words[i] = words[ARCH_SLOT(i)];
   return arguments;
 }
 

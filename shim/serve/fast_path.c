@@ -73,7 +73,7 @@ BARE void *fast_path_take(const binding *b, const uint64_t *words) {
              : nullptr;
 }
 
-bool fast_path_is_small(const binding *b, const call *c) {
+BARE bool fast_path_is_small(const binding *b, const call *c) {
   const uint32_t limit = b->fast_path.limit;
   return limit && limit != ALWAYS && is_below(sizes_of(&b->fast_path, c->frame->words), limit);
 }
@@ -133,7 +133,7 @@ void fast_path_review_all(void) {
   provider_unlock();
 }
 
-void fast_path_extend(binding *b, const call *c) {
+BARE void fast_path_extend(binding *b, const call *c) {
   if (!b->fast_path.limit)
     return;
   const sizes s = sizes_of(&b->fast_path, c->frame->words);

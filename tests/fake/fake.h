@@ -22,6 +22,8 @@
  * One more control, `delay`, is the microseconds that another job adds to each product. */
 #pragma once
 
+#include "tests/fake/arch.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -118,7 +120,7 @@ int fake_launch(void *function, unsigned blocks, unsigned blocks_y, unsigned blo
 
 /* Exports one of the functions above under a vendor's name. A jump passes any arguments on. */
 #define EXPORT_AS(name, field)                                                                     \
-  __asm__(".globl " #name "\n.type " #name ", @function\n" #name ": jmp fake_" #field);
+  __asm__(".globl " #name "\n.type " #name ", @function\n" #name ": " JUMP " fake_" #field);
 
 /* A BLAS handle. */
 typedef struct {

@@ -61,7 +61,7 @@ typedef struct {
   int blocks, threads;
 } launch;
 
-enum { STACK_WORDS = 4096, SAVED_REGISTERS = 6 };
+enum { STACK_WORDS = 4096 };
 
 int launch_thread, launch_block;
 static const launch *running;
@@ -70,10 +70,7 @@ static int blocks_done[KERNEL_THREADS];
 
 /* swapcontext makes a system call, and there are millions of these. */
 void switch_stacks(void **save, void *resume);
-__asm__("switch_stacks:\n"
-        "push %rbx; push %rbp; push %r12; push %r13; push %r14; push %r15\n"
-        "mov %rsp, (%rdi); mov %rsi, %rsp\n"
-        "pop %r15; pop %r14; pop %r13; pop %r12; pop %rbp; pop %rbx; ret");
+__asm__("switch_stacks:\n" SWITCH_STACKS);
 
 void launch_barrier(void) { switch_stacks(&suspended[launch_thread], scheduler); }
 
@@ -89,8 +86,9 @@ static void run_launch(task *t) {
   static alignas(16) void *stacks[KERNEL_THREADS][STACK_WORDS + 8];
   running = (const launch *)t;
   for (int thread = 0; thread < running->threads; thread++) {
-    stacks[thread][STACK_WORDS - 2] = (void *)thread_main;
-    suspended[thread] = (void *)&stacks[thread][STACK_WORDS - 2 - SAVED_REGISTERS];
+    void **frame = &stacks[thread][STACK_WORDS - FRAME_WORDS];
+    frame[RETURN_WORD] = (void *)thread_main;
+    suspended[thread] = (void *)frame;
     blocks_done[thread] = 0;
   }
   /* The order of the threads changes from one barrier to the next, so that a missing one shows. */

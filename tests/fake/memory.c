@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum { PINNED = -1 };
 
@@ -103,7 +104,7 @@ int fake_release(void *address) {
 
 int fake_pin(void *address, size_t bytes, unsigned flags) {
   ENTER(OUT_OF_MEMORY);
-  REQUIRE(flags == 1 && (uintptr_t)address % 4096 == 0);
+  REQUIRE(flags == 1 && (uintptr_t)address % (uintptr_t)getpagesize() == 0);
   add_block(PINNED, bytes, address);
   return 0;
 }

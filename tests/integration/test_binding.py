@@ -82,11 +82,13 @@ def check_scenario(driver, script):
 
 
 @pytest.mark.parametrize("name", SCENARIOS)
+@pytest.mark.arm
 def test_scenario(folder, name):
     assert len(SCENARIOS) == 17
     check_scenario(folder / "driver", SCENARIOS[name])
 
 
+@pytest.mark.arm
 def test_provider_that_the_program_links(folder):
     check_scenario(folder / "driver64", f"use now64 64 open lazy32 {LAZY} use lazy32 64")
 
@@ -96,18 +98,21 @@ def test_reloading_a_provider_never_runs_out_of_thunks(folder):
     assert run(folder / "driver", *words, mode=None).report["cpu_calls"] == 600
 
 
+@pytest.mark.arm
 def test_refused_mprotect_leaves_a_linked_program_as_it_was(folder):
     preload = f"{folder}/refuse {LIBRARY}"
     assert run(folder / "driver64", "use", "now64", 64, LD_PRELOAD=preload).stdout == "64\n"
 
 
 @pytest.mark.parametrize("preload", [False, True])
+@pytest.mark.arm
 def test_library_linked_against_us_gets_the_systems_blas(folder, preload):
     words = f"open linked {NOW} use linked 32".split()
     outcome = run(folder / "driver", *words, mode=None, preload=preload)
     assert (outcome.stdout, outcome.report["cpu_calls"]) == ("6\n", 1)
 
 
+@pytest.mark.arm
 def test_cpu_blas_names_the_library_and_its_width(folder):
     words = f"open linked {NOW} use linked 64".split()
     assert (
@@ -161,8 +166,9 @@ for name in (fortran + ' ' + cblas).split():
     assert python(script, mode=mode, preload=False).report[f"{mode}_calls"] == 12
 
 
+@pytest.mark.arm
 def test_library_needs_only_libc_and_defines_no_xerbla():
     listing = subprocess.check_output(["readelf", "-dW", "--dyn-syms", LIBRARY], text=True)
     needed = {line.split("[")[1][:-1] for line in listing.splitlines() if "(NEEDED)" in line}
-    assert needed <= {"libc.so.6", "libm.so.6", "ld-linux-x86-64.so.2"}
+    assert needed <= {"libc.so.6", "libm.so.6", "ld-linux-x86-64.so.2", "ld-linux-aarch64.so.1"}
     assert "xerbla" not in listing

@@ -14,7 +14,9 @@ def abandon(tmp_path_factory):
     return compile_to(tmp_path_factory.mktemp("guest") / "abandon", "g++", source, *libraries)
 
 
-@pytest.mark.parametrize("way", ["longjmp", "throw", "signal", "cancel"])
+@pytest.mark.parametrize(
+    "way", ["longjmp", pytest.param("throw", marks=pytest.mark.arm), "signal", "cancel"]
+)
 def test_a_call_that_never_returns(abandon, way):
     assert run(abandon, way, preload=False, LD_LIBRARY_PATH=REFERENCE_PATH).stderr == ""
 

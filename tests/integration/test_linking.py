@@ -64,6 +64,7 @@ def test_both_libraries_stay_in_any_order(tmp_path, installed, first, flags, lib
     assert run(program, preload=False).report["gpu_calls"] == 2
 
 
+@pytest.mark.arm
 def test_a_shared_library_that_links_us_can_itself_be_linked(tmp_path, installed):
     library = fortran(
         tmp_path, "subroutine work" + PIVOTS, "-shared", "-fPIC", *installed, name="libwork.so"
@@ -91,6 +92,7 @@ def test_standing_in_for_the_systems_blas(tmp_path, preload, has_openblas):
     assert outcome.report["gpu_calls"] == 2
 
 
+@pytest.mark.arm
 def test_functions_return_in_gfortrans_way_over_an_f2c_library(tmp_path):
     library = compile_to(
         tmp_path / "p", "gcc", "-shared", "-fPIC", "-DF2C", TESTS / "binding/provider.c"

@@ -70,6 +70,7 @@ for _ in range(int(sys.argv[1])):
     assert outcome.report["cpu_reasons"]["GPU busy"] > 16
 
 
+@pytest.mark.arm
 def test_openmp_region(life):
     assert live(life, "openmp").report["gpu_calls"] == 64
 
@@ -104,15 +105,18 @@ def test_exit_during_start_up_or_a_call(life, milliseconds):
     assert outcome.report["gpu_calls"] > 0 or milliseconds < 300 or REAL_GPU
 
 
+@pytest.mark.arm
 def test_calls_from_a_constructor_and_an_exit_handler(life):
     report = live(life, "edges").report
     assert (report["gpu_calls"], report["cpu_reasons"]) == (3, {})
 
 
+@pytest.mark.arm
 def test_exec(life):
     assert live(life, "exec").report["gpu_calls"] == 1
 
 
+@pytest.mark.arm
 def test_our_threads_take_no_signals(life):
     assert live(life, "signals", OFFBLAS_CPU_BLAS=NETLIB).report["gpu_calls"] == 1
 

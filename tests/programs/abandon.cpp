@@ -18,8 +18,8 @@ extern "C" {
 void cblas_dgemm(int, int, int, int, int, int, double, const double *, int, const double *, int,
                  double, double *, int);
 void dgetrf_(const int *, const int *, double *, const int *, int *, int *);
-void dgesvd_(const char *, const char *, const int *, const int *, double *, const int *, double *,
-             double *, const int *, double *, const int *, double *, const int *, int *);
+void dgeev_(const char *, const char *, const int *, double *, const int *, double *, double *,
+            double *, const int *, double *, const int *, double *, const int *, int *);
 }
 
 namespace {
@@ -64,13 +64,12 @@ void require_health() {
 // LAPACK calls its error handler from the depths of this, once the GPU has refused the NaN.
 void provoke_handler(matrix &a) {
   const int order = 5, length = 99;
-  double values[order], work[length];
+  double real[order], imaginary[order], work[length];
   int info;
   a.assign(a.size(), 1);
-  a[6] = __builtin_inf();
   a[7] = __builtin_nan("");
-  dgesvd_("N", "N", &order, &order, a.data(), &order, values, work, &order, work, &order, work,
-          &length, &info);
+  dgeev_("N", "N", &order, a.data(), &order, real, imaginary, work, &order, work, &order, work,
+         &length, &info);
   _exit(6);
 }
 

@@ -64,6 +64,7 @@ def test_includes_only_run_downwards():
 
 
 @pytest.mark.parametrize("unit", sorted(path.stem for path in Path(__file__).parent.glob("*.c")))
+@pytest.mark.arm
 def test_unit(unit):
     done = subprocess.run(
         [BUILD / f"tests/unit-{unit}"], capture_output=True, text=True, check=False

@@ -14,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MOST_RUNS = 1001, PAGE = 4096, MALLOC_OFFSET = 16 };
+enum { MOST_RUNS = 1001, MALLOC_OFFSET = 16 };
 static constexpr double least_timed_seconds = 0.01;
 static constexpr double needs_no_warming = 0.04;
 static constexpr double most_warming_seconds = 4;
@@ -43,7 +43,7 @@ static bool place(operands *x, const method *how) {
     const storage s = problem_storage(x->problem, matrix);
     const size_t bytes =
         (size_t)storage_span(&s) * (size_t)problem_element(x->problem) + MALLOC_OFFSET;
-    offsets[matrix + 1] = offsets[matrix] + bytes + -bytes % PAGE;
+    offsets[matrix + 1] = offsets[matrix] + bytes + -bytes % (size_t)getpagesize();
   }
   if (!arena || offsets[MATRICES] > capacity) {
     arena = capacity ? mremap(arena, capacity, offsets[MATRICES], MREMAP_MAYMOVE)

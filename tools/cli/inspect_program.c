@@ -1,4 +1,5 @@
 #include "tools/cli/inspect_program.h"
+#include "core/host/arch.h"
 #include "tools/cli/command.h"
 
 #include <elf.h>
@@ -65,8 +66,8 @@ static const char *inspect_file(int file) {
     return unsure;
   if (!whole || fstat(file, &status) || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
     return "this is neither a program nor a script";
-  if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64)
-    return "its BLAS cannot be reached: it is not an x86-64 program";
+  if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != ARCH_ELF_MACHINE)
+    return "its BLAS cannot be reached: it is not an " ARCH_NAME " program";
   if (!is_dynamic(file, &header))
     return "its BLAS cannot be reached: it is linked statically. Link it again, with -loffblas";
   if (status.st_mode & (S_ISUID | S_ISGID))

@@ -1,4 +1,5 @@
 #include "tools/problem/operands.h"
+#include "core/host/arch.h"
 #include "tools/problem/parallel.h"
 
 #include <math.h>
@@ -29,9 +30,8 @@ typedef struct {
     ((type *)start)[(parts) * i] = (type)creal(value);                                             \
   }
 
-[[gnu::target_clones("arch=x86-64-v4", "default")]] static void
-fill_run(void *restrict start, const pattern *restrict values, char precision, int64_t run,
-         int64_t first, int64_t end) {
+ARCH_VECTORISED static void fill_run(void *restrict start, const pattern *restrict values,
+                                     char precision, int64_t run, int64_t first, int64_t end) {
   if (precision == 's')
     FILL(float, 1)
   else if (precision == 'd')

@@ -9,9 +9,9 @@
 #include <math.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum {
-  PAGE = 4096,
   POISON = 0xff,           /* a NaN in any precision */
   MOST_HOLES = 12000,      /* the kernel limits the number of mappings */
   MOST_POISONED = 1 << 28, /* bytes. Beyond this, zero pages stand in for NaN */
@@ -19,7 +19,7 @@ enum {
 
 typedef struct {
   storage storage;
-  int64_t size;
+  int64_t size, page;
   char *mapping, *base;
   size_t bytes;
   bool has_holes, poisoned;
@@ -35,8 +35,8 @@ static bool each_run(const guarded *g, bool whole_pages, visitor visit, void *da
       char *begin = g->base + (member * s->stride + run * s->ld + first) * g->size;
       char *end = begin + (last - first) * g->size;
       if (whole_pages) {
-        begin -= (uintptr_t)begin % PAGE;
-        end += -(uintptr_t)end % PAGE;
+        begin -= (uintptr_t)begin % g->page;
+        end += -(uintptr_t)end % g->page;
       }
       if (first < last && !visit(begin, (size_t)(end - begin), data))
         return false;
@@ -46,11 +46,11 @@ static bool each_run(const guarded *g, bool whole_pages, visitor visit, void *da
 
 static bool each_page_range(const guarded *g, visitor visit, void *data) {
   return g->has_holes ? each_run(g, true, visit, data)
-                      : visit(g->mapping + PAGE, g->bytes - 2UL * PAGE, data);
+                      : visit(g->mapping + g->page, g->bytes - 2UL * g->page, data);
 }
 
 static bool protect(char *begin, size_t bytes, void *access) {
-  return !mprotect(begin, bytes, *(int *)access);
+  return !bytes || !mprotect(begin, bytes, *(int *)access); /* qemu refuses an empty range */
 }
 
 static bool poison(char *begin, size_t bytes, void *) { return memset(begin, POISON, bytes); }
@@ -67,16 +67,17 @@ static bool digest(char *begin, size_t bytes, void *hash) {
 
 /* The matrix touches one of the two guard pages. */
 static bool guard(guarded *g, const problem *p, int matrix, bool at_end) {
-  *g = (guarded){.storage = problem_storage(p, matrix), .size = problem_element(p)};
+  *g = (guarded){
+      .storage = problem_storage(p, matrix), .size = problem_element(p), .page = getpagesize()};
   const storage *s = &g->storage;
-  const size_t span = (size_t)storage_span(s) * (size_t)g->size, slack = -span % PAGE;
-  g->bytes = span + slack + 2UL * PAGE;
+  const size_t span = (size_t)storage_span(s) * (size_t)g->size, slack = -span % g->page;
+  g->bytes = span + slack + 2UL * g->page;
   g->mapping =
       mmap(nullptr, g->bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  g->base = g->mapping + PAGE + (at_end ? slack : 0);
+  g->base = g->mapping + g->page + (at_end ? slack : 0);
   const int64_t gap = (s->structure == GENERAL ? s->ld - s->length : s->ld) * g->size;
-  g->has_holes = gap > PAGE && s->runs * s->count <= MOST_HOLES;
-  g->poisoned = (g->has_holes ? s->runs * s->count * (s->length * g->size + PAGE)
+  g->has_holes = gap > g->page && s->runs * s->count <= MOST_HOLES;
+  g->poisoned = (g->has_holes ? s->runs * s->count * (s->length * g->size + g->page)
                               : (int64_t)span) <= MOST_POISONED;
   if (g->mapping == MAP_FAILED || !each_page_range(g, protect, &(int){PROT_READ | PROT_WRITE}))
     return false;
