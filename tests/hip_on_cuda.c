@@ -2,6 +2,7 @@
  * GPU. It plays a gfx90a, and loads our sm_90 kernels in place of that card's. */
 #include "core/host/dyncall.h"
 #include "gpu/backend/cuda.h"
+#include "gpu/backend/hip.h"
 
 #include <dlfcn.h>
 #include <elf.h>
@@ -31,10 +32,16 @@ static int call(const char *name, dyncall_arguments arguments) {
 #include "gpu/backend/vendor.h"
 
 #define hipModuleLoadData load_for_cuda
+#define hipDeviceGetAttribute attribute_for_cuda
 #define X(field, cuda, hip, parameters) EXPANDED(hip, cuda)
 #define EXPANDED(hip, cuda) SAME(hip, cuda)
 RUNTIME_CALLS(X)
 #undef hipModuleLoadData
+#undef hipDeviceGetAttribute
+
+EXPORT hipDeviceGetAttribute(W value, int attribute, W device) {
+  return attribute != HIP_INTEGRATED || CALL(cuDeviceGetAttribute, value, CUDA_INTEGRATED, device);
+}
 
 /* The PTX of the same module lies in the folder of kernels that was built with this library. */
 EXPORT hipModuleLoadData(void **module, const Elf64_Ehdr *code) {
@@ -84,6 +91,8 @@ EXPORT hipMemcpy2DAsync(void *to, size_t to_pitch, void *from, size_t from_pitch
 
 typedef struct {
   W blas, solver, stream, work, info;
+  bool is_asking;
+  size_t asked;
 } handle;
 
 EXPORT rocblas_create_handle(handle **made) {
@@ -93,6 +102,19 @@ EXPORT rocblas_create_handle(handle **made) {
 
 EXPORT rocblas_set_stream(handle *h, W stream) {
   return CALL(cublasSetStream_v2, h->blas, h->stream = stream);
+}
+EXPORT rocblas_set_workspace(handle *h, W address) {
+  h->work = address;
+  return 0;
+}
+EXPORT rocblas_start_device_memory_size_query(handle *h) {
+  h->is_asking = true;
+  return 0;
+}
+EXPORT rocblas_stop_device_memory_size_query(handle *h, size_t *bytes) {
+  h->is_asking = false;
+  *bytes = h->asked;
+  return 0;
 }
 EXPORT rocblas_set_atomics_mode(const handle *h, W mode) {
   return CALL(cublasSetAtomicsMode, h->blas, mode);
@@ -136,9 +158,11 @@ static int solve(const char *name, int flags, int shared, int queried, const cha
   int length = 0;
   snprintf(query_name, sizeof query_name, "%s_bufferSize", name);
   query.words[queried + 1] = (W)&length;
-  if (call(query_name, query) || (h->work && CALL(cuMemFree_v2, h->work)) ||
-      CALL(cuMemAlloc_v2, (W)&h->work, 16 * (W)length + 16))
+  if (call(query_name, query))
     return 6;
+  h->asked = 16 * (size_t)length;
+  if (h->is_asking)
+    return HIP_SIZE_INCREASED;
   for (W *word = run.words + shared + 1; *tail; tail++)
     *word++ = *tail == 'w'   ? h->work
               : *tail == 'l' ? (W)length

@@ -105,12 +105,15 @@ static void read_free_memory(void *bytes) {
       min64(available ? available : INT64_MAX, least_over_groups("memory", bytes_allowed));
 }
 
+int64_t limits_free_memory(void) {
+  int64_t available;
+  shelter_run(read_free_memory, &available);
+  return available;
+}
+
 /* Other threads and processes allocate meanwhile, so only half of what is free is ever taken. */
 bool limits_have_room(int64_t bytes) {
-  int64_t available = INT64_MAX;
-  if (bytes > negligible_bytes)
-    shelter_run(read_free_memory, &available);
-  return bytes <= available / 2;
+  return bytes <= negligible_bytes || bytes <= limits_free_memory() / 2;
 }
 
 void *limits_map(int64_t bytes) {

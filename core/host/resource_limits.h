@@ -6,6 +6,9 @@
 /* The cores that are online, or fewer under a quota. Reads files, so keep the answer. */
 int limits_cores(void);
 
+/* The bytes that the process could still take, if no other did. */
+int64_t limits_free_memory(void);
+
 /* Whether the process can take so much more memory, with no risk of swapping or being killed. */
 bool limits_have_room(int64_t bytes);
 

@@ -8,7 +8,7 @@
 
 static runtime_calls calls;
 static int (*retain_context)(void **, int), (*set_context)(void *);
-static int (*copy_2d)(const cuda_copy_2d *, void *), (*get_attribute)(int *, int, int);
+static int (*copy_2d)(const cuda_copy_2d *, void *);
 
 static const wanted_symbol symbols[] = {
 #define X(field, cuda, hip, parameters) {#cuda, &calls.field},
@@ -17,19 +17,35 @@ static const wanted_symbol symbols[] = {
         {"cuDevicePrimaryCtxRetain", &retain_context},
     {"cuCtxSetCurrent", &set_context},
     {"cuMemcpy2DAsync_v2", &copy_2d},
-    {"cuDeviceGetAttribute", &get_attribute},
     {}};
 
 static bool is_exclusive(int device) {
   int mode = 0;
-  return !get_attribute(&mode, CUDA_COMPUTE_MODE, device) && mode == CUDA_EXCLUSIVE_PROCESS;
+  return !calls.attribute(&mode, CUDA_COMPUTE_MODE, device) && mode == CUDA_EXCLUSIVE_PROCESS;
+}
+
+static int read_capability(int device, int *capability) {
+  int major = 0, minor = 0, code = calls.attribute(&major, CUDA_CAPABILITY_MAJOR, device);
+  code = code ? code : calls.attribute(&minor, CUDA_CAPABILITY_MINOR, device);
+  *capability = 10 * major + minor;
+  return code;
+}
+
+/* CUDA 13 dropped the cards before Turing. */
+static int too_new(void) {
+  int count = 0, device, capability;
+  calls.device_count(&count);
+  for (int ordinal = 0; ordinal < count; ordinal++)
+    if (!calls.device_get(&device, ordinal) && !read_capability(device, &capability) &&
+        capability < 75)
+      return 1;
+  return 0;
 }
 
 /* Of the later cards, only these have fast FP64 matrix instructions. All take the oldest PTX. */
 static int attach(int, int device, void **context, char architecture[ARCHITECTURE_NAME]) {
-  int major = 0, minor = 0, code = get_attribute(&major, CUDA_CAPABILITY_MAJOR, device);
-  code = code ? code : get_attribute(&minor, CUDA_CAPABILITY_MINOR, device);
-  const int capability = 10 * major + minor;
+  int capability;
+  const int code = read_capability(device, &capability);
   snprintf(architecture, ARCHITECTURE_NAME, "sm_%d",
            capability == 90 || capability == 100 ? 90
            : capability == 80 || capability < 52 ? capability
@@ -60,6 +76,8 @@ const vendor vendor_cuda = {
     .attach = attach,
     .select = select_context,
     .is_exclusive = is_exclusive,
+    .integrated = CUDA_INTEGRATED,
+    .too_new = too_new,
     .copy_runs = copy_runs,
     .solver = &solver_cuda,
     .blas = {.title = "cuBLAS",
@@ -69,6 +87,7 @@ const vendor vendor_cuda = {
              .letters = "SDCZ",
              .create = "cublasCreate_v2",
              .set_stream = "cublasSetStream_v2",
+             .set_workspace = "cublasSetWorkspace_v2",
              .trans = {0, 1, 2},
              .lower = 0,
              .upper = 1,

@@ -5,7 +5,7 @@
 
 enum { CUDA_HOST_MEMORY = 1, CUDA_DEVICE_MEMORY = 2 };
 enum { CUDA_CAPABILITY_MAJOR = 75, CUDA_CAPABILITY_MINOR = 76 };
-enum { CUDA_COMPUTE_MODE = 20, CUDA_EXCLUSIVE_PROCESS = 3 };
+enum { CUDA_INTEGRATED = 18, CUDA_COMPUTE_MODE = 20, CUDA_EXCLUSIVE_PROCESS = 3 };
 enum { CUDA_BLAS_DEFAULT = 0, CUDA_SOLVER_NO_MEMORY = 2 };
 
 /* cuSOLVER's routines, in any precision. The queries of getrf and geqrf have the same parameters,

@@ -53,11 +53,15 @@ static bool bind(void *library) {
 }
 
 static bool attach(device *d) {
+  blas_context *s = &d->solver;
   void *made;
-  if (!d->solver && solver_check(d, create(&made), "the solver's handle"))
-    d->solver = made;
-  return d->solver && solver_check(d, set_stream(d->solver, device_stream(d, STREAM_COMPUTE)),
-                                   "the solver's stream");
+  if (!s->handle && solver_check(d, create(&made), "the solver's handle"))
+    s->handle = made;
+  s->is_ready =
+      s->is_ready ||
+      (s->handle && solver_check(d, set_stream(s->handle, device_stream(d, STREAM_COMPUTE)),
+                                 "the solver's stream"));
+  return s->is_ready;
 }
 
 static const int types[PRECISIONS] = {CUDA_REAL_32, CUDA_REAL_64, CUDA_COMPLEX_32, CUDA_COMPLEX_64};
@@ -89,7 +93,7 @@ static int run_geev(device *d, const factor_call *c) {
   const bool is_pinned =
       bytes <= MOST_PINNED_WORKSPACE && !d->vendor->calls->pin(host, bytes, RUNTIME_PIN_PORTABLE);
   const int code =
-      geev(d->solver, GEEV_OPERANDS(c, types[c->precision]), c->work,
+      geev(d->solver.handle, GEEV_OPERANDS(c, types[c->precision]), c->work,
            (size_t)(c->work_length * precision_size(c->precision)), host, c->host_bytes, c->info);
   DEVICE_CALL(d, stream_finish, d->streams[STREAM_COMPUTE].handle);
   if (is_pinned)
@@ -102,12 +106,12 @@ static int factor(device *d, const factor_call *c) {
   if (c->routine == FACTOR_GEEV)
     return run_geev(d, c);
   if (c->routine == FACTOR_GETRF)
-    return routines[c->precision].getrf(d->solver, c->m, c->n, c->a, c->lda, c->work, c->ipiv,
-                                        c->info);
+    return routines[c->precision].getrf(d->solver.handle, c->m, c->n, c->a, c->lda, c->work,
+                                        c->ipiv, c->info);
   if (c->routine == FACTOR_POTRF)
-    return routines[c->precision].potrf(d->solver, c->uplo, c->n, c->a, c->lda, c->work,
+    return routines[c->precision].potrf(d->solver.handle, c->uplo, c->n, c->a, c->lda, c->work,
                                         (int)c->work_length, c->info);
-  return routines[c->precision].geqrf(d->solver, c->m, c->n, c->a, c->lda, c->tau, c->work,
+  return routines[c->precision].geqrf(d->solver.handle, c->m, c->n, c->a, c->lda, c->tau, c->work,
                                       (int)c->work_length, c->info);
 }
 

@@ -20,6 +20,7 @@ bool card_open(card *c, const vendor *v, int ordinal, device *report) {
   int id;
   return DEVICE_CALL(report, device_get, &id, ordinal) &&
          DEVICE_CALL(report, device_name, c->name, sizeof c->name, id) &&
+         DEVICE_CALL(report, attribute, &c->is_integrated, v->integrated, id) &&
          device_check(report, v->attach(ordinal, id, &c->context, c->architecture), "attach");
 }
 

@@ -12,15 +12,21 @@ typedef struct {
   const vendor *vendor;
   void *context;
   char name[96], architecture[ARCHITECTURE_NAME];
+  int is_integrated;
   pthread_mutex_t loading;
   void *_Atomic kernels[KERNEL_COUNT][PRECISIONS];
 } card;
 
+/* A handle of the vendor's BLAS. */
+typedef struct {
+  void *handle;
+  bool is_ready;
+} blas_context;
+
 /* The handles are made on first need. */
 typedef struct {
   void *handle;
-  void *blas; /* one for each stream, as cuBLAS needs for results to repeat */
-  bool blas_is_ready;
+  blas_context blas; /* one for each stream, as cuBLAS needs for results to repeat */
   void *events[STREAM_EVENTS];
   int64_t recorded, completed;
 } stream;
@@ -38,8 +44,7 @@ typedef struct device {
   stream streams[STREAMS];
   bool has_blas;        /* whether the vendor's BLAS is used */
   bool prefers_builtin; /* where the built-in kernels are the better ones */
-  void *solver;
-  bool solver_is_ready;
+  blas_context solver;
   buffer workspace; /* the solver's, which no client can reach */
   gpu_status status;
   int code;           /* the vendor's, for the first failure */

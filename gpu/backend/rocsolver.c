@@ -1,4 +1,5 @@
-/* rocSOLVER, which shares rocBLAS's handle and takes its workspace from there. */
+/* rocSOLVER, which works through a handle of rocBLAS's. Left to itself, that would grow a workspace
+ * and keep it, so it is given ours. */
 #include "gpu/backend/hip.h"
 #include "gpu/backend/loader.h"
 #include "gpu/backend/vendor_blas.h"
@@ -11,6 +12,8 @@ static struct {
   int(*geqrf) ROCSOLVER_GEQRF_PARAMETERS;
 } routines[PRECISIONS];
 
+static int (*start_query)(void *), (*stop_query)(void *, size_t *);
+
 static bool bind(void *library) {
   for (precision p = 0; p < PRECISIONS; p++)
     if (loader_bind_precision(
@@ -19,16 +22,17 @@ static bool bind(void *library) {
                   {"rocsolver_%cgeqrf", &routines[p].geqrf}, {}
             }))
       return false;
-  return true;
+  return !loader_bind(vendor_blas_library(),
+                      (wanted_symbol[]){{"rocblas_start_device_memory_size_query", &start_query},
+                                        {"rocblas_stop_device_memory_size_query", &stop_query},
+                                        {}});
 }
 
 static bool attach(device *d) {
-  d->solver = vendor_blas_handle(d, STREAM_COMPUTE);
-  return d->solver != nullptr;
+  return vendor_blas_prepare(d, &d->solver, STREAM_COMPUTE) != nullptr;
 }
 
-static int factor(device *d, const factor_call *c) {
-  void *handle = d->solver;
+static int run(void *handle, const factor_call *c) {
   if (c->routine == FACTOR_GETRF)
     return routines[c->precision].getrf(handle, c->m, c->n, c->a, c->lda, c->ipiv, c->info);
   if (c->routine == FACTOR_POTRF)
@@ -36,8 +40,26 @@ static int factor(device *d, const factor_call *c) {
   return routines[c->precision].geqrf(handle, c->m, c->n, c->a, c->lda, c->tau);
 }
 
+/* Between these two calls a routine only says what it needs. An empty workspace would count as
+ * none. */
+static int query(void *handle, factor_call *c) {
+  size_t bytes = 0;
+  const int started = start_query(handle), code = started ? started : run(handle, c);
+  const int stopped = stop_query(handle, &bytes);
+  c->work_length = (int64_t)bytes / precision_size(c->precision) + 1;
+  return code && code != HIP_SIZE_INCREASED && code != HIP_SIZE_UNCHANGED ? code : stopped;
+}
+
+static int factor(device *d, const factor_call *c) {
+  const buffer workspace = {c->work, c->work_length * precision_size(c->precision)};
+  return vendor_blas_equip(d, d->solver.handle, STREAM_COMPUTE, workspace)
+             ? run(d->solver.handle, c)
+             : 0;
+}
+
 const vendor_solver solver_hip = {.files = (const char *const[]){HIP_SOLVER_FILES, nullptr},
-                                  .out_of_memory = HIP_SOLVER_NO_MEMORY,
+                                  .out_of_memory = HIP_NO_MEMORY,
                                   .bind = bind,
                                   .attach = attach,
+                                  .query = query,
                                   .factor = factor};

@@ -12,6 +12,7 @@
   X(device_count, cuDeviceGetCount, hipGetDeviceCount, (int *))                                    \
   X(device_get, cuDeviceGet, hipDeviceGet, (int *, int))                                           \
   X(device_name, cuDeviceGetName, hipDeviceGetName, (char *, int, int))                            \
+  X(attribute, cuDeviceGetAttribute, hipDeviceGetAttribute, (int *, int, int))                     \
   X(memory_info, cuMemGetInfo_v2, hipMemGetInfo, (size_t *, size_t *))                             \
   X(allocate, cuMemAlloc_v2, hipMalloc, (char **, size_t))                                         \
   X(release, cuMemFree_v2, hipFree, (void *))                                                      \
@@ -89,7 +90,7 @@ typedef struct {
   const char *const *files;      /* sonames, newest first, ending in nullptr */
   const char *names[BLAS_CALLS]; /* with %c for the precision's letter */
   const char *letters;
-  const char *create, *set_stream;
+  const char *create, *set_stream, *set_workspace;
   int trans[3], lower, upper, non_unit, unit, left, right, out_of_memory;
   bool solves_by_substitution;
   /* Whether it is safe to use on that architecture. nullptr if it always is. */
@@ -111,6 +112,10 @@ typedef struct {
   bool loads_first;
   /* Whether a context of ours would lock other processes out of the device. May be nullptr. */
   bool (*is_exclusive)(int device);
+  int integrated; /* the attribute that says whether a device's memory is the host's */
+  /* How many of its BLAS's and solver's newest sonames to pass over, since they do not run on some
+   * device. May be nullptr. */
+  int (*too_new)(void);
   /* Gives what `select` needs, and the build of the kernels that the device takes. */
   int (*attach)(int ordinal, int device, void **context, char architecture[ARCHITECTURE_NAME]);
   /* Makes it this thread's device. */

@@ -11,11 +11,15 @@ typedef int trmm_call TRMM_PARAMETERS;
 typedef int trsm_call TRSM_PARAMETERS;
 
 static void *library, *routines[BLAS_CALLS][PRECISIONS];
-static int (*create)(void **), (*set_stream)(void *, void *);
+static int (*create)(void **), (*set_stream)(void *, void *),
+    (*set_workspace)(void *, void *, size_t);
+static int passed_over; /* sonames */
 
-static const char *load(const vendor_blas *blas, void *runtime) {
-  library = loader_open(blas->files, runtime);
-  const char *missing = library ? nullptr : blas->files[0];
+static const char *load(const vendor *v, void *runtime) {
+  const vendor_blas *blas = &v->blas;
+  passed_over = v->too_new ? v->too_new() : 0;
+  library = loader_open(blas->files + passed_over, runtime);
+  const char *missing = library ? nullptr : blas->files[passed_over];
   for (blas_call call = 0; call < BLAS_CALLS; call++)
     for (precision p = call == BLAS_HEMM ? PRECISION_C : PRECISION_S; p < PRECISIONS && !missing;
          p++)
@@ -25,6 +29,7 @@ static const char *load(const vendor_blas *blas, void *runtime) {
   return missing ? missing
                  : loader_bind(library, (wanted_symbol[]){{blas->create, &create},
                                                           {blas->set_stream, &set_stream},
+                                                          {blas->set_workspace, &set_workspace},
                                                           {}});
 }
 
@@ -33,7 +38,7 @@ const char *vendor_blas_load(const vendor *v, void *runtime) {
   static char missing[64];
   static bool is_tried;
   pthread_mutex_lock(&lock);
-  const char *name = is_tried ? nullptr : load(&v->blas, runtime);
+  const char *name = is_tried ? nullptr : load(v, runtime);
   if (name)
     snprintf(missing, sizeof missing, "%s", name);
   is_tried = true;
@@ -48,23 +53,36 @@ static bool check(device *d, int code, const char *what) {
 
 void *vendor_blas_library(void) { return library; }
 
+int vendor_blas_passed_over(void) { return passed_over; }
+
 bool vendor_blas_suits(const card *c) {
   return !c->vendor->blas.suits || c->vendor->blas.suits(library, c->architecture);
 }
 
-void *vendor_blas_handle(device *d, stream_role role) {
-  stream *s = &d->streams[role];
-  if (s->blas && s->blas_is_ready)
-    return s->blas;
-  void *made = s->blas, *queue = device_stream(d, role);
+void *vendor_blas_prepare(device *d, blas_context *context, stream_role role) {
+  if (context->is_ready)
+    return context->handle;
+  void *made, *queue = device_stream(d, role);
   if (!queue)
     return nullptr;
-  if (!made && check(d, create(&made), "the BLAS handle"))
-    s->blas = made;
-  s->blas_is_ready =
-      s->blas && check(d, set_stream(s->blas, queue), "the BLAS stream") &&
-      check(d, d->vendor->blas.configure(library, s->blas) ? 0 : -1, "the BLAS math mode");
-  return s->blas_is_ready ? s->blas : nullptr;
+  if (!context->handle && check(d, create(&made), "the BLAS handle"))
+    context->handle = made;
+  context->is_ready =
+      context->handle && check(d, set_stream(context->handle, queue), "the BLAS stream") &&
+      check(d, d->vendor->blas.configure(library, context->handle) ? 0 : -1, "the BLAS math mode");
+  return context->is_ready ? context->handle : nullptr;
+}
+
+void *vendor_blas_handle(device *d, stream_role role) {
+  return vendor_blas_prepare(d, &d->streams[role].blas, role);
+}
+
+/* In this order, since cuBLAS forgets its workspace when it is given a stream. */
+bool vendor_blas_equip(device *d, void *handle, stream_role role, buffer workspace) {
+  void *queue = device_stream(d, role);
+  return queue && check(d, set_stream(handle, queue), "the BLAS stream") &&
+         check(d, set_workspace(handle, workspace.base, (size_t)workspace.bytes),
+               "the BLAS workspace");
 }
 
 static int run_gemm(const device *d, void *handle, const blas_op *o, const scalar *alpha,

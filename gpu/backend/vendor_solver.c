@@ -14,7 +14,9 @@ bool solver_load(const vendor *v) {
   static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
   static bool is_tried, is_loaded;
   pthread_mutex_lock(&lock);
-  void *library = is_tried ? nullptr : loader_open(v->solver->files, vendor_blas_library());
+  void *library =
+      is_tried ? nullptr
+               : loader_open(v->solver->files + vendor_blas_passed_over(), vendor_blas_library());
   const bool result = is_loaded |= library && v->solver->bind(library);
   is_tried = true;
   pthread_mutex_unlock(&lock);
@@ -24,9 +26,9 @@ bool solver_load(const vendor *v) {
 static bool prepare(device *d) {
   const vendor_solver *v = d->vendor->solver;
   if (!d->has_blas || !solver_load(d->vendor))
-    return device_fail(d, GPU_NO_SOLVER, 0, d->has_blas ? v->files[0] : nullptr);
-  d->solver_is_ready = d->solver_is_ready || (device_stream(d, STREAM_COMPUTE) && v->attach(d));
-  return d->solver_is_ready;
+    return device_fail(d, GPU_NO_SOLVER, 0,
+                       d->has_blas ? v->files[vendor_blas_passed_over()] : nullptr);
+  return device_stream(d, STREAM_COMPUTE) && v->attach(d);
 }
 
 static const char *const names[FACTORISATIONS] = {"getrf", "potrf", "geqrf", "geev"};
@@ -54,7 +56,7 @@ static factor_call first_call(device *d, const factor_command *f) {
       .vr = f->vectors.data,
       .uplo = f->a.upper ? d->vendor->blas.upper : d->vendor->blas.lower,
       .a = f->a.data};
-  if (v->query && solver_check(d, v->query(d->solver, &call), names[f->routine]))
+  if (solver_check(d, v->query(d->solver.handle, &call), names[f->routine]))
     solver_check(d, call.work_length < 0 ? -1 : 0, "the workspace's length");
   return call;
 }

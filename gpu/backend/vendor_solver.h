@@ -22,9 +22,9 @@ struct vendor_solver {
   bool (*bind)(void *library);
   /* nullptr if it has no geev in any version. */
   bool (*has_geev)(void);
-  /* Sets the device's `solver`, for its first compute stream. */
+  /* Makes the device's `solver` ready for a factorisation on its first compute stream. */
   bool (*attach)(device *d);
-  /* Sets `work_length`. nullptr if the routines take no workspace. */
+  /* Sets `work_length`. */
   int (*query)(void *handle, factor_call *call);
   int (*factor)(device *d, const factor_call *call);
 };

@@ -84,11 +84,16 @@ void resources_return_device(shared_card *c, device *d) {
   pthread_mutex_unlock(&lock);
 }
 
+/* An integrated GPU's memory is the host's, of which the program and its backups need their half.
+ * What its driver calls free knows nothing of cgroups, nor of cached files that can be dropped. */
 int64_t resources_budget(shared_card *c, device *d, int64_t mine, int neighbours) {
-  size_t unused = 0, capacity;
+  size_t unused = 0, capacity = 0;
   DEVICE_CALL(d, memory_info, &unused, &capacity);
+  const int64_t on_host = c->card.is_integrated ? limits_free_memory() : 0;
   pthread_mutex_lock(&lock);
-  c->total = ((int64_t)unused + c->held) / 2;
+  c->total = (c->card.is_integrated ? clamp64(on_host / 2 + c->held / 2, 0, (int64_t)capacity)
+                                    : (int64_t)unused + c->held) /
+             2;
   const int64_t left = c->total - (c->held - mine);
   pthread_mutex_unlock(&lock);
   return clamp64(left, 0, c->total / max64(neighbours, c->users));

@@ -223,8 +223,21 @@ static int create(blas_handle **h, bool is_rocm) {
 static int set_stream(blas_handle *h, stream *s) {
   ENTER(h->is_rocm ? ROCBLAS_FAILED : CUBLAS_FAILED);
   h->stream = s;
+  if (!h->is_rocm)
+    h->workspace_bytes = 0;
   return 0;
 }
+
+static int set_workspace(blas_handle *h, char *address, size_t bytes) {
+  ENTER(h->is_rocm ? ROCBLAS_FAILED : CUBLAS_FAILED);
+  REQUIRE((uintptr_t)address % 256 == 0);
+  h->workspace = address;
+  h->workspace_bytes = bytes;
+  return 0;
+}
+
+ALIAS(cublasSetWorkspace_v2, set_workspace)
+ALIAS(rocblas_set_workspace, set_workspace)
 
 EXPORT int cublasCreate_v2(blas_handle **h) { return create(h, false); }
 EXPORT int rocblas_create_handle(blas_handle **h) { return create(h, true); }

@@ -29,10 +29,3 @@ EXPORT int cuMemcpy2DAsync_v2(const cuda_copy_2d *c, void *queue) {
   return fake_copy_runs(far->device, far->pitch, near->host, near->pitch, c->width, c->height, up,
                         queue);
 }
-
-EXPORT int cuDeviceGetAttribute(int *value, int attribute, int device) {
-  ENTER(LAUNCH_FAILED);
-  REQUIRE(device >= 0 && (attribute == 20 || attribute == 75 || attribute == 76));
-  *value = attribute == 75 ? 9 : attribute == 20 && setting("FAKE_GPU_EXCLUSIVE", 0) ? 3 : 0;
-  return 0;
-}

@@ -8,7 +8,10 @@
  *   FAKE_GPU_START_MS   how long start-up takes
  *   FAKE_GPU_CORE       the one core on which it computes
  *   FAKE_GPU_EXCLUSIVE  puts the devices in exclusive-process mode
- *   FAKE_GPU_STATS      a file that holds `statistics`, for one server after another
+ *   FAKE_GPU_INTEGRATED makes their memory the host's
+ *   FAKE_GPU_CAPABILITY NVIDIA's compute capability (90)
+ *   FAKE_GPU_NO_CODE    makes the solver do nothing and say nothing, as rocSOLVER on a card it
+ * lacks FAKE_GPU_STATS      a file that holds `statistics`, for one server after another
  *
  * These are the first values of that file's controls, which a test may change as it goes:
  *
@@ -96,6 +99,7 @@ int fake_init(unsigned flags);
 int fake_device_count(int *count);
 int fake_device_get(int *device, int ordinal);
 int fake_device_name(char *name, int length, int device);
+int fake_attribute(int *value, int attribute, int device);
 int fake_memory_info(size_t *unused, size_t *total);
 int fake_allocate(char **address, size_t bytes);
 int fake_release(void *address);
@@ -127,4 +131,8 @@ typedef struct {
   stream *stream;
   bool is_rocm, is_repeatable;
   bool is_exact; /* whether its math mode has been set */
+  char *workspace;
+  size_t workspace_bytes;
+  bool is_asking; /* for the size of a workspace, in place of any work */
+  size_t asked;
 } blas_handle;

@@ -36,7 +36,9 @@ int fake_module_load(void **module, const void *code) {
   ENTER(OUT_OF_MEMORY);
   const Elf64_Ehdr *header = code;
   const bool is_amd = !memcmp(code, ELFMAG, SELFMAG);
-  REQUIRE(is_amd ? header->e_machine == EM_AMDGPU : strstr(code, ".target sm_90") != nullptr);
+  REQUIRE(is_amd ? header->e_machine == EM_AMDGPU
+                 : strstr(code, getenv("FAKE_GPU_CAPABILITY") ? ".target sm_52"
+                                                              : ".target sm_90") != nullptr);
   char *mark = memmem(code, is_amd ? header->e_shoff : strlen(code), "module_", strlen("module_"));
   REQUIRE(mark);
   *module = mark + strlen("module_");

@@ -121,3 +121,25 @@ int fake_device_name(char *name, int length, int device) {
   snprintf(name, (size_t)length, "Fake GPU %d", device);
   return 0;
 }
+
+/* HIP numbers only the first of these otherwise, and is asked for no other. */
+int fake_attribute(int *value, int attribute, int device) {
+  ENTER(LAUNCH_FAILED);
+  const int capability = (int)setting("FAKE_GPU_CAPABILITY", 90);
+  REQUIRE(device >= 0);
+  if (attribute == 18 || attribute == 16)
+    *value = (int)setting("FAKE_GPU_INTEGRATED", 0);
+  else if (attribute == 20)
+    *value = setting("FAKE_GPU_EXCLUSIVE", 0) ? 3 : 0;
+  else if (attribute == 75)
+    *value = capability / 10;
+  else {
+    REQUIRE(attribute == 76);
+    *value = capability % 10;
+  }
+  return 0;
+}
+
+/* HIP aborts if a library that comes after its start has no code for some device. A test's own
+ * rocBLAS or rocSOLVER calls this as it is loaded. */
+EXPORT void fake_register_code(void) { REQUIRE(!is_started); }

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SOLVER_FAILED = 6, WORKSPACE = 100 };
+enum { SOLVER_FAILED = 6, SIZE_MISMATCH = 8, SIZE_INCREASED = 9, WORKSPACE = 100 };
 
 typedef struct {
   task task;
@@ -66,6 +66,8 @@ static void run_factor(task *t) {
   static potrf_call *const potrf[] = {spotrf_, dpotrf_, cpotrf_, zpotrf_};
   static geqrf_call *const geqrf[] = {sgeqrf_, dgeqrf_, cgeqrf_, zgeqrf_};
   factor_task *f = (factor_task *)t;
+  if (setting("FAKE_GPU_NO_CODE", 0))
+    return;
   int info, length = 32 * f->n;
   void *work = malloc((size_t)length * 32);
   if (f->routine == FACTOR_GETRF)
@@ -89,11 +91,20 @@ static void *device_vector(void *address, int length, int size) {
   return address ? device_matrix(current_device, address, length, 1, length, size) : nullptr;
 }
 
-/* rocSOLVER takes no workspace. */
-static int submit(const blas_handle *h, factor_task f, int uplo, void *work, int length) {
+static int submit(blas_handle *h, factor_task f, int uplo, void *work, int length) {
   ENTER(SOLVER_FAILED);
   const int size = precision_size(f.precision), shorter = f.m < f.n ? f.m : f.n;
   REQUIRE(h->is_rocm == !work && length >= WORKSPACE);
+  /* Without one from us, rocSOLVER's handle would grow a workspace, and keep it. */
+  const size_t needed = (size_t)f.m * 32 * (size_t)size;
+  if (h->is_asking) {
+    h->asked = needed;
+    return SIZE_INCREASED;
+  }
+  if (h->is_rocm) {
+    REQUIRE(h->workspace_bytes >= needed);
+    device_bytes(current_device, h->workspace, h->workspace_bytes);
+  }
   REQUIRE(f.routine != FACTOR_POTRF ||
           (h->is_rocm ? uplo == 121 || uplo == 122 : uplo == 0 || uplo == 1));
   f.uplo = uplo % 2 ? 'U' : 'L';
@@ -154,6 +165,20 @@ ROUTINES(S, s)
 ROUTINES(D, d)
 ROUTINES(C, c)
 ROUTINES(Z, z)
+
+EXPORT int rocblas_start_device_memory_size_query(blas_handle *h) {
+  const bool was_asking = h->is_asking;
+  h->is_asking = true;
+  h->asked = 0;
+  return was_asking ? SIZE_MISMATCH : 0;
+}
+
+EXPORT int rocblas_stop_device_memory_size_query(blas_handle *h, size_t *bytes) {
+  const bool was_asking = h->is_asking;
+  h->is_asking = false;
+  *bytes = h->asked;
+  return was_asking ? 0 : SIZE_MISMATCH;
+}
 
 EXPORT int cusolverDnCreateParams(void **options) {
   ENTER(SOLVER_FAILED);

@@ -16,6 +16,7 @@ from harness import (
     ROOT,
     TESTS,
     check_rows,
+    compile_to,
     fake_only,
     offblas,
     python,
@@ -23,7 +24,12 @@ from harness import (
     run,
 )
 
+ROCM = BUILD / "rocm/usr/include"
 LARGE = {"m": 96, "n": 400000, "k": 96, "beta": 1}
+SOLVE = """
+import numpy as np
+a = np.random.default_rng(1).random((90, 90))
+assert np.allclose(np.linalg.solve(a, a[:, 5]), np.eye(90)[5])"""
 SMALL = [{"routine": "dgemm", "n": 50}, {"routine": "dtrsm", "n": 150}]
 
 
@@ -141,6 +147,83 @@ def test_rocm_is_found_in_pips_packages(tmp_path):
     assert check_rows(SMALL, gpu=None, VIRTUAL_ENV=tmp_path).report["gpu"].startswith("hip:0")
 
 
+def run_with_mounts(mounts, **options):
+    """The oracle, in a namespace of its own."""
+    if run("unshare", "-rm", "true", preload=False, check=False).status:
+        pytest.skip("mount namespaces are not allowed here")
+    script = f"{mounts} && exec {BUILD}/offblas selftest --workload /dev/stdin"
+    rows = "routine,n\ndgemm,1800\n"
+    return run("unshare", "-rm", "sh", "-c", script, stdin=rows, preload=False, **options)
+
+
+@fake_only
+def test_the_newest_rocm_core_is_found(tmp_path):
+    (tmp_path / "core-7.2").mkdir()
+    (tmp_path / "core-7.2/lib").symlink_to(BUILD / "tests/hip")
+    (tmp_path / "core-7.1/lib").mkdir(parents=True)
+    compile_to(tmp_path / "core-7.1/lib/libamdhip64.so.7", "gcc", "-shared", "-xc", os.devnull)
+    (tmp_path / "opt").mkdir()
+    (tmp_path / "opt/rocm").symlink_to(tmp_path)
+    outcome = run_with_mounts(f"mount --bind {tmp_path}/opt /opt", gpu=None)
+    assert outcome.report["gpu"].startswith("hip:0")
+
+
+@fake_only
+@pytest.mark.parametrize("vendor", ["cuda", "hip"])
+def test_an_integrated_gpu_takes_a_quarter_of_the_hosts_free_memory(tmp_path, vendor):
+    """The file does not change, so what the GPU has taken seems to be free still."""
+    (tmp_path / "meminfo").write_text("MemAvailable: 131072 kB\n")
+    mounts = f"mount --bind {tmp_path}/meminfo /proc/meminfo"
+    taken = [
+        run_with_mounts(mounts, gpu=vendor, FAKE_GPU_INTEGRATED=integrated).fake["most_device"]
+        for integrated in (1, 0)
+    ]
+    assert 0 < taken[0] <= 2**25 < taken[1]
+
+
+@fake_only
+def test_a_card_before_turing_gets_the_libraries_of_cuda_12(tmp_path):
+    report = check_rows(SMALL, FAKE_GPU_CAPABILITY=70).report
+    assert report["gpu"].endswith("built-in kernels")
+    for name in "libcuda.so.1", "libcublas.so.12", "libcusolver.so.11":
+        (tmp_path / name).symlink_to(BUILD / "tests/libfake.so")
+    outcome = python(SOLVE, FAKE_GPU_CAPABILITY=70, LD_LIBRARY_PATH=tmp_path)
+    assert (outcome.offloaded("dgesv"), outcome.report["gpu_problem"]) == (1, "")
+
+
+@fake_only
+def test_rocms_libraries_are_loaded_before_hip_starts(tmp_path):
+    (tmp_path / "a.c").write_text(
+        "void fake_register_code(void);\n"
+        "[[gnu::constructor]] void load(void) { fake_register_code(); }"
+    )
+    fake = BUILD / "tests/libfake.so"
+    for name in "librocblas.so.5", "librocsolver.so.0":
+        compile_to(tmp_path / name, "gcc", "-shared", "-fPIC", "a.c", fake)
+    (tmp_path / "libamdhip64.so.7").symlink_to(fake)
+    kernels = BUILD / "tests/hip/rocblas/library"
+    outcome = python(SOLVE, gpu=None, LD_LIBRARY_PATH=tmp_path, ROCBLAS_TENSILE_LIBPATH=kernels)
+    assert outcome.offloaded("dgesv") == 1
+
+
+@fake_only
+def test_a_solver_that_silently_does_nothing_is_found_out():
+    outcome = python(SOLVE, gpu="hip", FAKE_GPU_NO_CODE=1)
+    assert (outcome.offloaded("dgesv"), outcome.fake["solver_calls"] > 0) == (0, True)
+
+
+@fake_only
+def test_rocsolvers_workspace_is_under_the_cap_and_is_given_back():
+    script = (
+        SOLVE
+        + """
+import harness
+assert harness.eventually(lambda: not harness.fake_gpu().used[0])"""
+    )
+    outcome = python(script, gpu="hip", OFFBLAS_DEVICE_MEMORY="4M")
+    assert (outcome.offloaded("dgesv"), outcome.fake["most_device"] <= 2**22) == (1, True)
+
+
 @fake_only
 def test_no_amd_kernel_spills_registers():
     """The metadata is MessagePack, in which a zero is one zero byte."""
@@ -190,11 +273,14 @@ def test_amd_code_objects_are_built():
 
 
 @fake_only
-@pytest.mark.parametrize("vendor", ["cuda", "hip"])
-def test_our_declarations_agree_with_the_vendors_headers(vendor):
-    headers = Path("/usr/local/cuda/include" if vendor == "cuda" else "/usr/include")
-    if not headers.is_dir():
-        pytest.skip("the CUDA toolkit is not installed")
+@pytest.mark.parametrize(
+    ("vendor", "headers"),
+    [("cuda", "/usr/local/cuda/include"), ("hip", "/usr/include"), ("hip", ROCM), ("rocm", ROCM)],
+    ids=["CUDA", "this machine's HIP", "HIP 6", "rocBLAS and rocSOLVER"],
+)
+def test_our_declarations_agree_with_the_vendors_headers(vendor, headers):
+    if not Path(headers).is_dir():
+        pytest.skip(f"there are no headers in {headers}")
     command = ["g++", "-std=c++23", "-fsyntax-only", f"-I{ROOT}", f"-I{headers}"]
     subprocess.run([*command, TESTS / f"abi/{vendor}.cpp"], check=True)
 
