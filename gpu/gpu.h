@@ -26,4 +26,5 @@ typedef struct {
   double rate;   /* flop/s of gemm on resident data */
 } gpu_peaks;
 
-gpu_status gpu_measure_peaks(precision p, gpu_peaks *peaks);
+/* With `emulates`, the rate is that of emulated products, and 1 if there are none. */
+gpu_status gpu_measure_peaks(precision p, bool emulates, gpu_peaks *peaks);

@@ -44,7 +44,8 @@ class Statistics(ctypes.Structure):
     """The fake's figures and controls, as tests/fake/fake.h has them."""
 
     NUMBERS = """allocation fail fail_from kill hang wrong delay starts calls results bytes_up
-        bytes_down pinned most_pinned most_device allocations builtin_launches solver_calls"""
+        bytes_down pinned most_pinned most_device allocations builtin_launches solver_calls
+        emulated"""
     _fields_ = (
         *((name, ctypes.c_int64) for name in NUMBERS.split()),
         ("used", ctypes.c_int64 * 8),

@@ -1,5 +1,6 @@
 /* NVIDIA: the driver API on the primary context, and cuBLAS. */
 #include "gpu/backend/cuda.h"
+#include "core/host/intmath.h"
 #include "gpu/backend/vendor.h"
 #include "gpu/queue/sonames.h"
 
@@ -68,6 +69,33 @@ static bool configure_blas(void *library, void *handle) {
   return set_math && !set_math(handle, CUDA_BLAS_DEFAULT);
 }
 
+/* With dynamic control, each product takes as many bits as its operands need, or is computed
+ * natively if that is more than the most. The defaults are named because they are subject to
+ * change. */
+bool cuda_emulate(void *library, const char *prefix, void *handle, int mode, bool always) {
+  const struct {
+    const char *name;
+    int value;
+  } options[] = {{"FixedPointEmulationMantissaControl", CUDA_DYNAMIC_MANTISSA},
+                 {"FixedPointEmulationMaxMantissaBitCount", EMULATION_MOST_BITS},
+                 {"FixedPointEmulationMantissaBitOffset", 0},
+                 {"EmulationSpecialValuesSupport", CUDA_SPECIAL_VALUES},
+                 {"EmulationStrategy", always ? CUDA_EAGER : CUDA_PERFORMANT},
+                 {"MathMode", mode}};
+  for (int i = 0; i < COUNT_OF(options); i++) {
+    char name[64];
+    snprintf(name, sizeof name, "%sSet%s", prefix, options[i].name);
+    int (*set)(void *, int) = dlsym(library, name);
+    if (!set || (handle && set(handle, options[i].value)))
+      return false;
+  }
+  return true;
+}
+
+static bool emulate_blas(void *library, void *handle, bool always) {
+  return cuda_emulate(library, "cublas", handle, CUDA_BLAS_EMULATED, always);
+}
+
 const vendor vendor_cuda = {
     .name = "cuda",
     .files = (const char *const[]){CUDA_RUNTIME_FILES, nullptr},
@@ -97,5 +125,6 @@ const vendor vendor_cuda = {
              .right = 1,
              .out_of_memory = 3,
              .solves_by_substitution = true,
-             .configure = configure_blas},
+             .configure = configure_blas,
+             .emulate = emulate_blas},
 };

@@ -8,6 +8,19 @@ enum { CUDA_CAPABILITY_MAJOR = 75, CUDA_CAPABILITY_MINOR = 76 };
 enum { CUDA_INTEGRATED = 18, CUDA_COMPUTE_MODE = 20, CUDA_EXCLUSIVE_PROCESS = 3 };
 enum { CUDA_BLAS_DEFAULT = 0, CUDA_SOLVER_NO_MEMORY = 2 };
 
+/* Emulation of doubles. Both libraries take these but the first three, which are math modes. */
+enum { CUDA_BLAS_EMULATED = 8, CUDA_SOLVER_DEFAULT = 1, CUDA_SOLVER_EMULATED = 4 };
+enum {
+  CUDA_PERFORMANT = 1,
+  CUDA_EAGER = 2,
+  CUDA_DYNAMIC_MANTISSA = 0,
+  CUDA_SPECIAL_VALUES = 0xffff
+};
+
+/* Sets a handle of the library whose names have that prefix to emulate in that math mode. With no
+ * handle, says whether the library can. */
+bool cuda_emulate(void *library, const char *prefix, void *handle, int mode, bool always);
+
 /* cuSOLVER's routines, in any precision. The queries of getrf and geqrf have the same parameters,
  * and so does potrf's, with uplo in place of m. */
 #define CUSOLVER_QUERY_PARAMETERS (void *, int, int, void *, int, int *)

@@ -9,7 +9,8 @@
 
 enum { MOST_PINNED_WORKSPACE = 256 << 20 };
 
-static int (*create)(void **), (*set_stream)(void *, void *);
+static int (*create)(void **), (*set_stream)(void *, void *), (*set_math)(void *, int);
+static void *emulating_library; /* nullptr unless this version can emulate doubles */
 
 static struct {
   int(*queries[FACTORISATIONS]) CUSOLVER_QUERY_PARAMETERS;
@@ -36,6 +37,9 @@ static bool has_geev(void) { return geev_options != nullptr; }
 
 static bool bind(void *library) {
   bind_geev(library);
+  if (cuda_emulate(library, "cusolverDn", nullptr, 0, false) &&
+      !loader_bind(library, (wanted_symbol[]){{"cusolverDnSetMathMode", &set_math}, {}}))
+    emulating_library = library;
   for (precision p = 0; p < PRECISIONS; p++)
     if (loader_bind_precision(
             library, "SDCZ" [p], (wanted_symbol[]) {
@@ -52,6 +56,19 @@ static bool bind(void *library) {
       (wanted_symbol[]){{"cusolverDnCreate", &create}, {"cusolverDnSetStream", &set_stream}, {}});
 }
 
+/* This comes before the workspace is asked for, whose size may depend on it. */
+static bool follow_emulation(device *d) {
+  const emulation wanted = d->emulator.wanted;
+  if (!emulating_library || wanted == d->emulator.in_solver)
+    return true;
+  const bool is_set = wanted ? cuda_emulate(emulating_library, "cusolverDn", d->solver.handle,
+                                            CUDA_SOLVER_EMULATED, wanted == EMULATION_ALWAYS)
+                             : !set_math(d->solver.handle, CUDA_SOLVER_DEFAULT);
+  if (is_set)
+    d->emulator.in_solver = wanted;
+  return solver_check(d, is_set ? 0 : -1, "the solver's math mode");
+}
+
 static bool attach(device *d) {
   blas_context *s = &d->solver;
   void *made;
@@ -61,7 +78,7 @@ static bool attach(device *d) {
       s->is_ready ||
       (s->handle && solver_check(d, set_stream(s->handle, device_stream(d, STREAM_COMPUTE)),
                                  "the solver's stream"));
-  return s->is_ready;
+  return s->is_ready && follow_emulation(d);
 }
 
 static const int types[PRECISIONS] = {CUDA_REAL_32, CUDA_REAL_64, CUDA_COMPLEX_32, CUDA_COMPLEX_64};

@@ -46,6 +46,13 @@ typedef struct device {
   bool prefers_builtin; /* where the built-in kernels are the better ones */
   blas_context solver;
   buffer workspace; /* the solver's, which no client can reach */
+  struct {
+    emulation wanted, configured, in_solver;
+    blas_context blas;
+    buffer workspace; /* which all streams use, in turn */
+    void *last_use;   /* an event */
+    bool has_been_used;
+  } emulator;
   gpu_status status;
   int code;           /* the vendor's, for the first failure */
   const char *failed; /* what was being done */

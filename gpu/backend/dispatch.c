@@ -1,5 +1,6 @@
 #include "gpu/backend/dispatch.h"
 #include "gpu/backend/builtin_kernels.h"
+#include "gpu/backend/emulation.h"
 #include "gpu/backend/vendor_blas.h"
 #include "gpu/queue/kernel_interface.h"
 
@@ -48,7 +49,9 @@ static void solve_by_halves(device *d, stream_role role, const blas_op *o) {
 void dispatch_run(device *d, stream_role role, const blas_op *o) {
   if (d->status != GPU_OK)
     return;
-  if (!uses_builtin(d, o))
+  if (emulation_suits(d->emulator.wanted, o))
+    emulation_run(d, role, o);
+  else if (!uses_builtin(d, o))
     vendor_blas_run(d, role, o);
   else if (o->kind == OP_SOLVE && op_k(o) > SOLVE_ORDER)
     solve_by_halves(d, role, o);

@@ -51,6 +51,9 @@ typedef struct {
 
 enum { ARCHITECTURE_NAME = 24 };
 
+/* Of the mantissas that an emulated product may take: ten slices of 8 bits, less the sign. */
+enum { EMULATION_MOST_BITS = 79 };
+
 /* A function to look up, and where its address goes. */
 typedef struct {
   const char *name;
@@ -97,6 +100,9 @@ typedef struct {
   bool (*suits)(void *library, const char *architecture);
   /* Makes a new handle accurate and repeatable. */
   bool (*configure)(void *library, void *handle);
+  /* Makes such a handle emulate doubles with no loss of accuracy: always, or where it sees a gain.
+   * With no handle, says whether the library can. nullptr if no version can. */
+  bool (*emulate)(void *library, void *handle, bool always);
 } vendor_blas;
 
 typedef struct vendor_solver vendor_solver;

@@ -118,10 +118,7 @@ static int run_shaped(const device *d, void *handle, const blas_op *o, const sca
       (int)c->ld);
 }
 
-void vendor_blas_run(device *d, stream_role role, const blas_op *o) {
-  void *handle = vendor_blas_handle(d, role);
-  if (!handle)
-    return;
+void vendor_blas_run_with(device *d, void *handle, const blas_op *o) {
   /* The libraries read complex scalars as aligned pairs. */
   alignas(16) const scalar alpha = scalar_of(o->precision, o->alpha);
   alignas(16) const scalar beta = scalar_of(o->precision, o->beta);
@@ -133,4 +130,10 @@ void vendor_blas_run(device *d, stream_role role, const blas_op *o) {
     const blas_op one = op_members(*o, member, 1);
     check(d, run_shaped(d, handle, &one, &alpha, &beta), "a level-3 routine");
   }
+}
+
+void vendor_blas_run(device *d, stream_role role, const blas_op *o) {
+  void *handle = vendor_blas_handle(d, role);
+  if (handle)
+    vendor_blas_run_with(d, handle, o);
 }

@@ -25,3 +25,4 @@ bool vendor_blas_equip(device *d, void *handle, stream_role role, buffer workspa
 
 /* Queues a step whose views are in device memory. A shaped c is computed as if it were full. */
 void vendor_blas_run(device *d, stream_role role, const blas_op *o);
+void vendor_blas_run_with(device *d, void *handle, const blas_op *o);

@@ -1,7 +1,7 @@
 /* The terms on which one call uses the GPU, and what came of it. */
 #pragma once
 
-#include "core/ops/matrix.h"
+#include "gpu/queue/command.h"
 #include "gpu/queue/status.h"
 
 enum { CALL_MATRICES = 2 };
@@ -14,6 +14,7 @@ typedef struct {
   const view *matrices[CALL_MATRICES]; /* inputs that may be on the device already, or nullptr */
   const view *starts_keeping; /* the one of those that is to stay from now on, or nullptr */
   bool needs_resident;        /* whether to be refused rather than upload the first */
+  emulation emulation;
   /* If it is given, a member of a LAPACK batch that fails a check only says so here. Its outputs
    * are written like the others', and are not to be used. */
   gpu_status *statuses;

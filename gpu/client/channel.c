@@ -204,6 +204,11 @@ static bool wake_server(channel *c) {
 }
 
 /* The server is woken now, so that it is running by the time that the first tile is packed. */
+static void free_buffers(channel *c) {
+  for (int buffer = 0; buffer < c->buffer_count; buffer++)
+    channel_free(c, buffer);
+}
+
 bool channel_begin(channel *c) {
   if (!c->mailbox || !owns_socket(c))
     return false;
@@ -217,8 +222,7 @@ bool channel_begin(channel *c) {
   if (before == LEASE_RECLAIMED)
     forget_buffers(c);
   else if (channel_held(c) > c->mailbox->share)
-    for (int buffer = 0; buffer < c->buffer_count; buffer++)
-      channel_free(c, buffer);
+    free_buffers(c);
   return true;
 }
 
@@ -336,6 +340,22 @@ void channel_end(channel *c) {
 void channel_run_blas(channel *c, stream_role stream, const blas_op *o) {
   channel_next(c, COMMAND_BLAS, stream)->blas = *o;
   channel_post(c);
+}
+
+static emulation_reply ask_to_emulate(channel *c, emulation wanted) {
+  channel_next(c, COMMAND_EMULATE, STREAM_UP)->emulation = wanted;
+  return (emulation_reply)channel_ask(c);
+}
+
+void channel_emulate(channel *c, emulation wanted) {
+  if (!wanted && !c->emulates)
+    return;
+  emulation_reply reply = ask_to_emulate(c, wanted);
+  if (reply == EMULATION_NEEDS_ROOM) {
+    free_buffers(c);
+    reply = ask_to_emulate(c, wanted);
+  }
+  c->emulates = reply == EMULATION_GRANTED;
 }
 
 int64_t channel_record(channel *c, stream_role stream) {

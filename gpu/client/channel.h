@@ -33,6 +33,7 @@ typedef struct {
   bool keeps_matrices;
   int seat;
   bool has_blas;
+  bool emulates; /* whether the server was last asked to, and agreed */
 
   uint64_t posted, consumed;
   int64_t recorded[STREAMS];
@@ -73,6 +74,9 @@ void channel_post(channel *c);
 int64_t channel_ask(channel *c);
 
 void channel_run_blas(channel *c, stream_role stream, const blas_op *o);
+
+/* Has the call's products in double emulated, if the device can and has the memory. */
+void channel_emulate(channel *c, emulation wanted);
 
 /* Returns the new event's number. */
 int64_t channel_record(channel *c, stream_role stream);

@@ -256,6 +256,8 @@ static gpu_status end_call(channel *c) {
 
 static void run_body(void *argument) {
   const lease_request *r = argument;
+  for (int i = 0; i < r->lease.count; i++)
+    channel_emulate(r->lease.channels[i], r->call->emulation);
   r->body(&r->lease, r->data);
 }
 

@@ -11,6 +11,7 @@ static constexpr double long_enough = 2e-2;
 
 typedef struct {
   precision precision;
+  bool emulates;
   gpu_peaks *peaks;
 } request;
 
@@ -98,6 +99,10 @@ static void measure_kernels(channel *c, precision p, char *device, int64_t large
 static void measure(const lease *l, void *data) {
   const request *r = data;
   channel *c = l->channels[0];
+  if (r->emulates && !c->emulates) {
+    *r->peaks = (gpu_peaks){.rate = 1};
+    return;
+  }
   const int64_t budget = channel_budget(c), size = precision_size(r->precision);
   int64_t n = 4096;
   while (n > 16 && 2 * n * n * size > budget)
@@ -114,8 +119,8 @@ static void measure(const lease *l, void *data) {
   measure_kernels(c, r->precision, device, n, r->peaks);
 }
 
-gpu_status gpu_measure_peaks(precision p, gpu_peaks *peaks) {
-  gpu_call call = {.threads = 1};
-  lease_run(&call, (lease_size){.most_devices = 1}, measure, &(request){p, peaks});
+gpu_status gpu_measure_peaks(precision p, bool emulates, gpu_peaks *peaks) {
+  gpu_call call = {.threads = 1, .emulation = emulates ? EMULATION_WHERE_FASTER : EMULATION_NEVER};
+  lease_run(&call, (lease_size){.most_devices = 1}, measure, &(request){p, emulates, peaks});
   return call.status;
 }

@@ -22,7 +22,9 @@ typedef struct {
 static bool make_room(device_memory *m, const blas_op *o, int64_t budget, int64_t largest,
                       plan *p) {
   channel *c = m->channel;
-  const tiling style = c->is_crowded ? TILES_FEWEST : c->has_blas ? TILES_VENDOR : TILES_BUILTIN;
+  const tiling style = c->is_crowded || c->emulates ? TILES_FEWEST
+                       : c->has_blas                ? TILES_VENDOR
+                                                    : TILES_BUILTIN;
   if (plan_for_device(p, o, budget, largest, style) &&
       plan_device_bytes(p) <= heap_largest_hole(&m->heap))
     return true;

@@ -36,9 +36,20 @@ typedef enum {
   COMMAND_BLAS,   /* anything but OP_RANK2. A shaped c is computed as if it were full */
   COMMAND_KERNEL,
   COMMAND_FACTOR,
+  COMMAND_EMULATE, /* sets how later commands compute in double, and gives an `emulation_reply` */
   COMMAND_RECOVER, /* waits for all work, and clears a failure. Until then others are skipped */
   COMMANDS
 } command_kind;
+
+/* Whether products in double precision are made from products of 8-bit integers. */
+typedef enum { EMULATION_NEVER, EMULATION_WHERE_FASTER, EMULATION_ALWAYS } emulation;
+typedef enum { EMULATION_REFUSED, EMULATION_GRANTED, EMULATION_NEEDS_ROOM } emulation_reply;
+
+/* A thin product is bound by memory, and slicing its factors would only add to that. */
+static inline bool emulation_suits(emulation wanted, const blas_op *o) {
+  return wanted && precision_is_double(o->precision) && o->batch == 1 && !op_shaped_factor(o) &&
+         (wanted == EMULATION_ALWAYS || min64(op_k(o), min64(op_m(o), op_n(o))) >= 128);
+}
 
 /* `height` runs of `width` bytes, `pitch` apart on both sides. */
 typedef struct {
@@ -86,6 +97,7 @@ typedef struct {
     struct {
       int64_t least, most;
     } pin;
+    uint32_t emulation;
     copy_command copy;
     blas_op blas;
     kernel_command kernel;

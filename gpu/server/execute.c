@@ -2,6 +2,7 @@
 #include "core/host/clock.h"
 #include "gpu/backend/builtin_kernels.h"
 #include "gpu/backend/dispatch.h"
+#include "gpu/backend/emulation.h"
 #include "gpu/backend/vendor_solver.h"
 #include "gpu/queue/message.h"
 
@@ -17,6 +18,8 @@ static void free_buffer(session *s, buffer *b) {
 }
 
 void execute_free_all(session *s) {
+  s->device->emulator.wanted = EMULATION_NEVER;
+  free_buffer(s, &s->device->emulator.workspace);
   free_buffer(s, &s->device->workspace);
   for (int i = 0; i < CHANNEL_BUFFERS; i++)
     free_buffer(s, &s->space.buffers[i]);
@@ -103,6 +106,23 @@ static void factor(session *s, const factor_command *f) {
     solver_run(d, f);
 }
 
+/* The workspace may take half of the budget. It stays until the channel is idle. */
+static emulation_reply emulate(session *s, emulation wanted) {
+  auto e = &s->device->emulator;
+  e->wanted = EMULATION_NEVER;
+  if (!wanted || !emulation_is_possible(s->device))
+    return EMULATION_REFUSED;
+  if (!e->workspace.base) {
+    const int64_t allowed = budget(s);
+    if (2 * EMULATION_WORKSPACE > allowed)
+      return EMULATION_REFUSED;
+    if (!allocate(s, &e->workspace, EMULATION_WORKSPACE))
+      return s->held + EMULATION_WORKSPACE > allowed ? EMULATION_NEEDS_ROOM : EMULATION_REFUSED;
+  }
+  e->wanted = wanted;
+  return EMULATION_GRANTED;
+}
+
 static bool recover(session *s) {
   device *d = s->device;
   s->is_lost = !device_synchronize(d);
@@ -129,7 +149,7 @@ bool execute_command(session *s, const command *c) {
     s->mailbox->reply = allocate(s, &s->space.buffers[c->memory.buffer], c->memory.bytes);
     break;
   case COMMAND_BUDGET:
-    s->mailbox->reply = budget(s);
+    s->mailbox->reply = max64(0, budget(s) - d->emulator.workspace.bytes);
     break;
   case COMMAND_PIN:
     pin(s, c->pin.least, c->pin.most);
@@ -150,6 +170,9 @@ bool execute_command(session *s, const command *c) {
     break;
   case COMMAND_FACTOR:
     factor(s, &c->factor);
+    break;
+  case COMMAND_EMULATE:
+    s->mailbox->reply = emulate(s, (emulation)c->emulation);
     break;
   default:
     break;

@@ -113,6 +113,8 @@ bool command_translate(command *c, const address_space *space) {
     return computes && translate_kernel(&c->kernel, space);
   case COMMAND_FACTOR:
     return translate_factor(&c->factor, space);
+  case COMMAND_EMULATE:
+    return c->emulation <= EMULATION_ALWAYS;
   default:
     return c->kind < COMMANDS;
   }

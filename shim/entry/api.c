@@ -62,7 +62,7 @@ offblas_status offblas_measure_gpu(char letter, double *link, double *rate) {
   thread_state state;
   gpu_peaks peaks;
   state_hold(&state);
-  const bool is_measured = p >= 0 && gpu_measure_peaks(p, &peaks) == GPU_OK;
+  const bool is_measured = p >= 0 && gpu_measure_peaks(p, false, &peaks) == GPU_OK;
   state_restore(&state);
   if (!is_measured)
     return OFFBLAS_NO_GPU;
@@ -183,9 +183,10 @@ static void describe(FILE *out) {
   for (precision letter = 0; started && letter < PRECISIONS; letter++) {
     const int64_t from = placement_crossover(p, letter);
     if (from)
-      fprintf(out, "%cgemm: the GPU wins from n = %ld\n", "sdcz"[letter], from);
+      fprintf(out, "%cgemm: the GPU wins from n = %ld", "sdcz"[letter], from);
     else
-      fprintf(out, "%cgemm: the CPU wins at every size\n", "sdcz"[letter]);
+      fprintf(out, "%cgemm: the CPU wins at every size", "sdcz"[letter]);
+    fputs(calibration_emulation(letter) ? ", with emulation\n" : "\n", out);
   }
   cpu_is_inside = false;
 }

@@ -29,6 +29,10 @@ static entry entries[ENTRIES]; /* appended to, and never changed once counted */
 static _Atomic int entry_count;
 static lock calibrating;
 
+/* Emulation must win by this factor, which is more than the noise in either rate. */
+static constexpr double emulation_margin = 1.3;
+static _Atomic bool emulates[PRECISIONS];
+
 /* A round trip to the GPU that takes this many seconds has waited for a core, or for another job.
  * Measuring is then put off, for ever longer, and in the end done for this process alone. */
 static constexpr double disturbed_latency = 1e-3;
@@ -101,7 +105,8 @@ static uint64_t provider_key(const subject *s) {
 /* Under this is kept the key of the GPU that these settings last found. */
 static uint64_t settings_key(void) {
   const gpu_settings *s = &settings.gpu;
-  const int64_t facts[] = {s->backend, s->kernels, s->device_count, s->devices[0], s->memory_cap};
+  const int64_t facts[] = {s->backend,    s->kernels,    s->device_count,
+                           s->devices[0], s->memory_cap, settings.emulation};
   const uint64_t key = hash_bytes(store_key_start(), facts, sizeof facts);
   return hash_text(hash_text(key, secure_getenv("CUDA_VISIBLE_DEVICES")),
                    secure_getenv("HIP_VISIBLE_DEVICES")) |
@@ -111,7 +116,7 @@ static uint64_t settings_key(void) {
 /* 48 bits, so that the store can hold it as a number. */
 static uint64_t gpu_key(void) {
   return hash_word(hash_text(store_key_start(), gpu_description()),
-                   (uint64_t)settings.gpu.memory_cap) >>
+                   (uint64_t)settings.gpu.memory_cap * 4 + (uint64_t)settings.emulation) >>
              16 |
          1;
 }
@@ -206,6 +211,18 @@ static bool is_put_off(const subject *s) {
   return true;
 }
 
+/* 0 if it is not known, and 1 where there is no emulation. */
+static double find_emulated_rate(precision p, uint64_t gpu, bool measures) {
+  if (!settings.emulation || !precision_is_double(p))
+    return 1;
+  const uint64_t key = hash_text(hash_word(gpu, p), "emulated") | 1;
+  const double known = store_read(key);
+  gpu_peaks measured;
+  return known || !measures || gpu_measure_peaks(p, true, &measured) != GPU_OK
+             ? known
+             : keep(key, measured.rate);
+}
+
 /* Reads what the store has of a GPU, and with `measures` finds the rest. */
 static gpu_profile find_gpu(const subject *s, uint64_t gpu, bool measures) {
   const blas_op trials[] = {
@@ -223,18 +240,20 @@ static gpu_profile find_gpu(const subject *s, uint64_t gpu, bool measures) {
     const uint64_t key = hash_word(hash_word(gpu, s->precision), (uint64_t)i) | 1;
     peaks[i] = store_read(key);
     if (!peaks[i] && measures &&
-        (measured.rate || gpu_measure_peaks(s->precision, &measured) == GPU_OK))
+        (measured.rate || gpu_measure_peaks(s->precision, false, &measured) == GPU_OK))
       peaks[i] = keep(key, (double[]){measured.link, measured.memory, measured.rate}[i]);
     is_whole &= peaks[i] > 0;
   }
-  if (!is_whole)
+  const double emulated = is_whole ? find_emulated_rate(s->precision, gpu, measures) : 0;
+  if (!emulated)
     return (gpu_profile){};
   const double bytes = op_bytes_read(&trials[1]) + op_bytes_written(&trials[1]);
   return (gpu_profile){.latency = seconds[0],
                        .bandwidth = bytes / fmax(seconds[1] - seconds[0], seconds[1] / 2),
                        .link = peaks[0],
                        .memory = peaks[1],
-                       .rate = peaks[2]};
+                       .rate = peaks[2],
+                       .emulated_rate = emulated > emulation_margin * peaks[2] ? emulated : 0};
 }
 
 gpu_status calibration_seek_gpu(const subject *s) {
@@ -282,7 +301,15 @@ gpu_status calibration_measure_gpu(const subject *s, bool may_decline) {
   if (!m.profile.rate)
     return m.is_put_off ? GPU_BUSY : gpu_outlook() != GPU_OK ? gpu_outlook() : GPU_NO_MEMORY;
   store_replace(settings_key(), (double)gpu_key());
+  emulates[s->precision] = m.profile.emulated_rate > 0;
   e.gpu = m.profile;
   e.gpu_was_sought = e.gpu_is_current = true;
   return append(&e);
+}
+
+emulation calibration_emulation(precision p) {
+  return settings.emulation == EMULATION_ALWAYS
+             ? precision_is_double(p) ? EMULATION_ALWAYS : EMULATION_NEVER
+         : emulates[p] ? EMULATION_WHERE_FASTER
+                       : EMULATION_NEVER;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fallback/provider/provider.h"
+#include "gpu/queue/command.h"
 #include "gpu/queue/status.h"
 #include "shim/policy/decide.h"
 
@@ -14,6 +15,9 @@ typedef struct {
 
 /* Fills in the profiles that have been found so far. It takes no lock, and they never change. */
 void calibration_recall(const subject *s, knowledge *known);
+
+/* How the GPU is to compute in that precision: as the settings say, or as has been found faster. */
+emulation calibration_emulation(precision p);
 
 /* Runs `body` while no other thread is calibrating. If one is, and `may_decline`, returns false. */
 bool calibration_exclusively(bool may_decline, void (*body)(void *), void *data);

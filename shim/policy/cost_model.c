@@ -1,5 +1,6 @@
 #include "shim/policy/cost_model.h"
 #include "core/ops/plan.h"
+#include "gpu/queue/command.h"
 
 #include <math.h>
 
@@ -48,7 +49,8 @@ double model_cpu_at_worst(const cpu_profile *cpu, const work_size *w) {
 }
 
 static double computing(const gpu_profile *gpu, const work_size *w) {
-  return w->gpu_flops / gpu->rate + w->gpu_streamed / gpu->memory + w->gpu_waits;
+  const double rate = w->can_be_emulated ? fmax(gpu->rate, gpu->emulated_rate) : gpu->rate;
+  return w->gpu_flops / rate + w->gpu_streamed / gpu->memory + w->gpu_waits;
 }
 
 double model_gpu(const gpu_profile *gpu, const work_size *w) {
@@ -86,7 +88,8 @@ work_size model_op(const blas_op *o, int cpu_threads) {
                  .cpu_threads = cpu_threads,
                  .gpu_flops = op_flops(o) * 1.15,
                  .link_bytes = op_bytes_read(&sent) + op_bytes_written(o),
-                 .overlaps = true};
+                 .overlaps = true,
+                 .can_be_emulated = emulation_suits(EMULATION_WHERE_FASTER, o)};
   /* Substitution is one long chain, and a small product on a triangle or a mirror is
    * a short one. */
   if (op_shaped_factor(o))

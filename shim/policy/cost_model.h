@@ -24,6 +24,7 @@ typedef struct {
   double link;               /* of the link alone, both ways at once */
   double memory;             /* bytes a second that its kernels read */
   double rate;               /* of gemm on resident data */
+  double emulated_rate;      /* the same where emulation has been found faster, or 0 */
 } gpu_profile;
 
 /* A call, as the model sees it. */
@@ -37,7 +38,7 @@ typedef struct {
   double gpu_flops, link_bytes, gpu_waits; /* waits are seconds of kernels that cannot fill a GPU */
   double gpu_streamed;                     /* bytes that its matrix-vector products read */
   bool overlaps;                           /* whether the GPU computes while it copies */
-  bool is_level2;
+  bool is_level2, can_be_emulated;
   double kept_bytes;      /* of link_bytes, those that are on the device already... */
   double returning_bytes; /* ...and those of one matrix that could stay there from now on, */
   double returns;         /* which has come back unchanged so often */

@@ -1,5 +1,6 @@
 #include "shim/policy/offload.h"
 #include "fallback/cpu/openblas_threads.h"
+#include "shim/policy/calibration.h"
 
 typedef struct {
   const void *op;
@@ -23,6 +24,7 @@ static void run_lapack(void *argument) {
 }
 
 void offload_blas(const provider *p, const blas_op *o, gpu_call *call, plan_progress *progress) {
+  call->emulation = calibration_emulation(o->precision);
   borrow_run(p, call->threads, op_bytes_read(o) + op_bytes_written(o), run_blas,
              &(request){o, call, progress});
 }
@@ -34,5 +36,6 @@ void offload_level2(const provider *p, const level2_op *o, gpu_call *call) {
 }
 
 void offload_lapack(const provider *p, const lapack_op *op, gpu_call *call) {
+  call->emulation = calibration_emulation(op->precision);
   borrow_run(p, call->threads, lapack_traffic(op), run_lapack, &(request){op, call, nullptr});
 }

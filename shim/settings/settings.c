@@ -118,6 +118,15 @@ static bool parse_switch(const setting *self, const char *text) {
   return true;
 }
 
+static bool parse_emulation(const setting *self, const char *text) {
+  const int index = index_in(no, text) >= 0    ? EMULATION_NEVER
+                    : index_in(yes, text) >= 0 ? EMULATION_ALWAYS
+                                               : -1;
+  if (index >= 0)
+    *(int *)self->target = index;
+  return index >= 0 || parse_choice(self, text);
+}
+
 static bool parse_devices(const setting *self, const char *text) {
   gpu_settings *gpu = self->target;
   int count = strcasecmp(text, "all") ? 0 : -1;
@@ -137,6 +146,7 @@ static const setting table[] = {
     {"OFFBLAS_LOG", parse_destination, &settings.log, "0, 1, a file's path"},
     {"OFFBLAS_BACKEND", parse_choice, &settings.gpu.backend, "auto, cuda, hip"},
     {"OFFBLAS_KERNELS", parse_choice, &settings.gpu.kernels, "auto, vendor, builtin"},
+    {"OFFBLAS_EMULATION", parse_emulation, &settings.emulation, "0, auto, 1"},
     {"OFFBLAS_DEVICES", parse_devices, &settings.gpu, "all, or up to 16 numbers such as 0,2"},
     {"OFFBLAS_DEVICE_MEMORY", parse_size, &settings.gpu.memory_cap,
      "a size from 64K, such as 512M or 4G"},
@@ -163,7 +173,7 @@ static bool clean(char value[PATH_MAX], const char *text) {
 static void read_entry(const char *entry) {
   const int length = (int)strcspn(entry, "= \t");
   const char *equals = strchr(entry, '=');
-  char value[PATH_MAX], names[256] = "", *end = names;
+  char value[PATH_MAX], names[512] = "", *end = names;
   const bool fits = clean(value, equals ? equals + 1 : "");
   for (const setting *o = table; o < table + OPTIONS; o++) {
     if (!strncasecmp(entry, o->name, (size_t)length) && !o->name[length]) {

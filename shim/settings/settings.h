@@ -17,6 +17,7 @@ typedef struct {
   _Atomic int mode;
   _Atomic bool is_eager; /* whether the first call that gains may start the server */
   _Atomic bool reuses;   /* whether matrices may stay on the GPU between calls */
+  int emulation;         /* an `emulation`. Where it is faster is for calibration to find */
   destination report, log;
   _Atomic bool keeps_figures;
   _Atomic bool times_everything; /* small calls too, and routines that are not taken */

@@ -1,5 +1,7 @@
 /* cuBLAS and rocBLAS, computed by a private copy of OpenBLAS when their turn comes. */
+#include "core/host/clock.h"
 #include "core/host/dyncall.h"
+#include "core/host/intmath.h"
 #include "tests/fake/fake.h"
 
 #include <stdlib.h>
@@ -17,7 +19,8 @@ typedef struct {
   int64_t stride[3];
   double scalars[2][2];
   char *matrices[3];
-  bool is_double, is_coarse, is_wrong;
+  bool is_double, is_coarse, is_wrong, is_slow;
+  int64_t *workspace, turn; /* of an emulated one */
 } product;
 
 /* The Fortran letter for a vendor's enum. */
@@ -70,14 +73,30 @@ static void run_product(task *t) {
   product *p = (product *)t;
   if (stats->delay)
     usleep((useconds_t)stats->delay);
+  if (p->workspace) { /* products that share one must run in the order in which they were queued */
+    REQUIRE(*p->workspace < p->turn);
+    *p->workspace = p->turn;
+  }
+  const int64_t began = clock_nanoseconds();
   for (int64_t member = 0; member < p->batch; member++) {
     char *at[3];
     for (int i = 0; i < 3; i++)
       at[i] = p->matrices[i] + member * p->stride[i] * p->size;
     run_member(p, at[0], at[1], at[2]);
   }
+  if (p->is_slow)
+    clock_sleep(4 * (clock_nanoseconds() - began));
   if (p->is_wrong)
     spoil(p->matrices[2], p->m, p->n, p->ld[2], p->size, p->is_double);
+}
+
+/* The bound in cuBLAS's manual. With less, it would allocate more by itself. */
+static size_t emulation_workspace(const product *p, int bits) {
+  const int64_t parts = p->size / 8, slices = ceil_div(bits + 1, 8);
+  const int64_t m = round_up(p->m, 1024), n = round_up(p->n, 1024), k = round_up(p->k, 128);
+  const int64_t factors = (m + n) * parts * (k * slices + 4),
+                sums = 4 * m * n * parts * parts * slices * ceil_div(k, 8192);
+  return (size_t)((factors + sums) * p->batch * 5 / 4 + MIB(128));
 }
 
 static int submit(const blas_handle *h, const char *precision, product p, const void *alpha,
@@ -105,6 +124,12 @@ static int submit(const blas_handle *h, const char *precision, product p, const 
   p.is_coarse = p.size == 4 && (!h->is_exact || setting("NVIDIA_TF32_OVERRIDE", 0) ||
                                 setting("CUBLAS_EMULATE_SINGLE_PRECISION", 0));
   p.is_double = *precision == 'd' || *precision == 'z';
+  if (p.is_double && handle_emulates(h)) {
+    REQUIRE(general && h->workspace_bytes >= emulation_workspace(&p, h->most_bits));
+    p.workspace = (int64_t *)device_bytes(current_device, h->workspace, h->workspace_bytes);
+    p.turn = stats->emulated;
+  }
+  p.is_slow = p.is_double && h->emulates != (bool)setting("FAKE_GPU_GEFORCE", 0);
   p.is_wrong = is_next_result_wrong();
   p.task.run = run_product;
   stats->launches[current_device]++;
@@ -246,6 +271,7 @@ ALIAS(rocblas_set_stream, set_stream)
 
 EXPORT int cublasSetMathMode(blas_handle *h, int mode) {
   ENTER(CUBLAS_FAILED);
+  h->emulates = mode == 8;
   h->is_exact = mode == 0;
   return 0;
 }

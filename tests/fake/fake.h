@@ -10,8 +10,9 @@
  *   FAKE_GPU_EXCLUSIVE  puts the devices in exclusive-process mode
  *   FAKE_GPU_INTEGRATED makes their memory the host's
  *   FAKE_GPU_CAPABILITY NVIDIA's compute capability (90)
- *   FAKE_GPU_NO_CODE    makes the solver do nothing and say nothing, as rocSOLVER on a card it
- * lacks FAKE_GPU_STATS      a file that holds `statistics`, for one server after another
+ *   FAKE_GPU_NO_CODE    makes the solver silently do nothing, as rocSOLVER on a card that it lacks
+ *   FAKE_GPU_GEFORCE    makes native products in double slow. Otherwise emulated ones are
+ *   FAKE_GPU_STATS      a file that holds `statistics`, for one server after another
  *
  * These are the first values of that file's controls, which a test may change as it goes:
  *
@@ -54,7 +55,7 @@ typedef struct {
   int64_t allocation, fail, fail_from, kill, hang, wrong, delay;
   int64_t starts, calls, results, bytes_up, bytes_down, pinned, most_pinned, most_device,
       allocations;
-  int64_t builtin_launches, solver_calls, used[MOST_DEVICES], launches[MOST_DEVICES];
+  int64_t builtin_launches, solver_calls, emulated, used[MOST_DEVICES], launches[MOST_DEVICES];
   char violation[256];
 } statistics;
 
@@ -135,4 +136,9 @@ typedef struct {
   size_t workspace_bytes;
   bool is_asking; /* for the size of a workspace, in place of any work */
   size_t asked;
+  bool emulates;
+  int control, most_bits, bit_offset, special_values, strategy; /* of emulation */
 } blas_handle;
+
+/* Whether the handle emulates doubles, which it must then do without loss. */
+bool handle_emulates(const blas_handle *h);

@@ -119,6 +119,7 @@ static int submit(blas_handle *h, factor_task f, int uplo, void *work, int lengt
   f.is_wrong = is_next_result_wrong();
   f.task.run = run_factor;
   stats->solver_calls++;
+  handle_emulates(h);
   enqueue(h->stream, &f.task, sizeof f);
   return 0;
 }

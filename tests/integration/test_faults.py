@@ -55,6 +55,14 @@ def test_lapack(tmp_path, record_property):
     at_every_call(lambda **faults: run(program, **faults), record_property, step=11)
 
 
+def test_emulation(record_property):
+    def attempt(**faults):
+        rows = [{"n": 56, **FAMILIES["gemm"]}]
+        return check_rows(rows, "--anywhere", OFFBLAS_EMULATION=1, **faults)
+
+    at_every_call(attempt, record_property, step=5)
+
+
 def test_one_of_two_devices_fails():
     rows = [{"routine": "dtrsm", "m": 64, "n": 140000}]
     options = {"FAKE_GPU_DEVICES": 2, "OFFBLAS_DEVICES": "all", "OPENBLAS_NUM_THREADS": 1}
