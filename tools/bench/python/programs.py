@@ -1,151 +1,211 @@
-"""Times whole programs, start-up included, without OffBLAS and with it.
+"""Times whole programs, from start to exit, without OffBLAS and with it, and compares their output.
 
-Usage: programs.py LIBRARY [NAME | COMMAND]...
-A name may also be pool:product|solve|eigh|svd:N:WORKERS:CALLS:fork|joblib.
-A short program runs several times, and its best time counts.
+A program is the name of one in tools/bench/whole, or a command. With none, all of that folder run.
+A short one runs several times, and its best time counts. Rows go to stdout as CSV, and their
+summary to stderr.
 """
 
+import argparse
+import csv
+import importlib.util
 import json
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import dataclass
+from decimal import Decimal
 from pathlib import Path
+from statistics import geometric_mean
 
-PREAMBLE = "import numpy as np; random = np.random.default_rng(1)\n"
-MOLECULE = """
-from pyscf import gto
-ring = [(np.cos(i * np.pi / 3), np.sin(i * np.pi / 3), 0) for i in range(6)]
-atoms = [(a, r * np.array(x)) for a, r in (("C", 1.39), ("H", 2.48)) for x in ring]
-mol = gto.Mole(atom=atoms, verbose=0)
-"""
-REWRITING = """
-a, x = np.empty((6000, 6000)), random.random(6000)
-for step in range(%d):
-    if step %% %d == 0:
-        np.add(x, step, out=a)
-    a @ x"""
-PROGRAMS = {
-    "pca": """
-from sklearn.decomposition import PCA
-PCA(50, svd_solver="full").fit(random.random((8000, 5000)))""",
-    "ridge": """
-from sklearn.linear_model import RidgeCV
-RidgeCV((0.1, 1, 10)).fit(random.random((6500, 7000)), random.random(6500))""",
-    "gaussian-process": """
-from sklearn.gaussian_process import GaussianProcessRegressor
-x = random.random((7000, 8))
-GaussianProcessRegressor(alpha=0.1, optimizer=None).fit(x, x.sum(1)).predict(x, return_std=True)""",
-    "expm": """
-from scipy.linalg import expm
-expm(random.standard_normal((6500, 6500)) / 5)""",
-    "training": """
-x, w1, w2 = (random.random((8000, 8000), np.float32) / 8000 for _ in range(3))
-for _ in range(3):
-    hidden = np.maximum(x @ w1, 0)
-    error = hidden @ w2 - x
-    w1 -= x.T @ ((error @ w2.T) * (hidden > 0))
-    w2 -= hidden.T @ error""",
-    "small-calls": """
-a = random.random((12, 12))
-for _ in range(100000):
-    np.linalg.solve(a @ a, a)""",
-    "kmeans": """
-from sklearn.cluster import KMeans
-x = random.random((100000, 512))
-KMeans(256, init="random", n_init=1, max_iter=50, random_state=0).fit(x)""",
-    "neighbours": """
-from sklearn.neighbors import NearestNeighbors
-x = random.random((50000, 512))
-NearestNeighbors().fit(x).kneighbors(x)""",
-    "pyscf-scf": MOLECULE + "mol.build(basis='cc-pvtz').RHF().density_fit().run()",
-    "pyscf-ccsd": MOLECULE
-    + "mol.build(basis='cc-pvdz').RHF().density_fit().run().CCSD().run(max_cycle=2)",
-    "cg": """
-from scipy.sparse.linalg import cg
-a = np.add.outer(*[random.random(10000) / 10000] * 2)
-a.flat[::10001] += np.logspace(0, 4, 10000)
-cg(a, np.ones(10000), rtol=1e-12, maxiter=600)""",
-    "eigsh": """
-from scipy.sparse.linalg import eigsh
-a = np.add.outer(*[random.random(8000) / 8000] * 2)
-a.flat[::8001] += np.linspace(0, 10, 8000)
-eigsh(a, 6, tol=1e-6, v0=np.ones(8000))""",
-    "solve-ivp": """
-from scipy.integrate import solve_ivp
-h = 1j * np.add.outer(*[random.random(4096) / 4096] * 2)
-h.flat[::4097] += 1j * np.arange(4096) / 100
-solve_ivp(lambda t, y: h @ y, (0, 2), np.ones(4096, complex), rtol=1e-6, t_eval=[2])""",
-    "logistic": """
-from sklearn.linear_model import LogisticRegression
-x = random.random((60000, 784))
-LogisticRegression(max_iter=100, tol=0).fit(x, x[:, :10].argmax(1))""",
-    "inference": """
-layers = [(random.random((8192, 2048), "f"), random.random((2048, 8192), "f")) for _ in range(8)]
-x = np.ones(2048, "f")
-for _ in range(250):
-    for up, down in layers:
-        x = np.tanh(x + down @ np.maximum(up @ x, 0))""",
-    "rewrite-always": REWRITING % (40, 1),
-    "rewrite-30th": REWRITING % (900, 30),
-    "nothing": "",
-}
-POOL = """
-import os
-kind, n, workers, calls, start = "%s".split(":")
-os.environ["OPENBLAS_NUM_THREADS"] = str(max(1, len(os.sched_getaffinity(0)) // int(workers)))
-import multiprocessing, joblib, numpy as np
-def work(seed):
-    a, b = np.random.default_rng(seed).random((2, int(n), int(n)))
-    for _ in range(int(calls)):
-        a[0, 0] += 1
-        two = {"product": np.matmul, "solve": np.linalg.solve}.get(kind)
-        two(a, b) if two else getattr(np.linalg, kind)(a)
-if start == "fork":
-    multiprocessing.get_context("fork").Pool(int(workers)).map(work, range(int(workers)), 1)
-else:
-    joblib.Parallel(int(workers))(map(joblib.delayed(work), range(int(workers))))"""
+FOLDER = Path(__file__).resolve().parent.parent / "whole"
+SOURCES = {path.stem: path for path in sorted(FOLDER.glob("*.*"))}
+COLUMNS = [
+    "program",
+    "result",
+    "CPU s",
+    "up s",
+    "gain",
+    "more MiB",
+    "down s",
+    "CuPy s",
+    "gain if free",
+    "CPU algebra s",
+    "algebra s",
+    "GPU calls",
+    "verdict",
+]
+Row = dict[str, float | str]
 
 
-def measure(command: list[str], settings: dict[str, str]) -> tuple[float, float]:
-    """Seconds, and peak resident MiB."""
-    began = time.perf_counter()
-    process = subprocess.Popen(command, env=os.environ | {"PYTHONWARNINGS": "ignore"} | settings)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{command[0]} failed")
-    return time.perf_counter() - began, usage.ru_maxrss / 1024
+class ProgramError(Exception):
+    pass
 
 
-def command_for(name: str) -> list[str]:
-    if name.startswith("pool:"):
-        return [sys.executable, "-c", POOL % name.removeprefix("pool:")]
-    return [sys.executable, "-c", PREAMBLE + PROGRAMS[name]] if name in PROGRAMS else name.split()
+@dataclass(frozen=True, order=True)
+class Run:
+    seconds: float
+    mebibytes: float
+    output: str
 
 
-def main(library: str, *names: str) -> None:
-    print(f"{'program':30}{'CPU s':>8}{'ours s':>8}{'ratio':>7}{'more MiB':>9}  in BLAS: GPU, CPU")
-    for name in names or PROGRAMS:
-        command, preload = command_for(name), {"LD_PRELOAD": os.path.abspath(library)}
-        with tempfile.NamedTemporaryFile("r") as file:
-            # The report costs time on each call, which only the small calls would show.
-            report = {} if name == "small-calls" else {"OFFBLAS_REPORT": file.name}
-            sides = [[measure(command, settings)] for settings in ({}, preload | report)]
-            while sum(seconds for seconds, _ in sides[0]) < 2.5 and len(sides[0]) < 100:
-                for runs, settings in zip(sides, ({}, preload), strict=True):
-                    runs.append(measure(command, settings))
-            figures = json.loads(file.read() or "{}")
-        (cpu, memory), (ours, our_memory) = map(min, sides)
-        print(
-            f"{Path(name).name:30}{cpu:8.4f}{ours:8.4f}{cpu / ours:7.2f}"
-            f"{our_memory - memory:9.1f}  "
-            f"{figures.get('gpu_seconds', 0):.2f}, {figures.get('cpu_seconds', 0):.2f}",
-            flush=True,
+def run(command: list[str], settings: dict[str, str]) -> Run:
+    with tempfile.TemporaryFile("w+") as output:
+        began = time.perf_counter()
+        environment = os.environ | {"PYTHONWARNINGS": "ignore"} | settings
+        try:
+            process = subprocess.Popen(command, env=environment, stdout=output)
+        except OSError as error:
+            raise ProgramError(f"{command[0]}: {error.strerror}") from error
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - began
+        if status:
+            raise ProgramError(f"{'with' if settings else 'without'} OffBLAS, it failed")
+        output.seek(0)
+        return Run(seconds, usage.ru_maxrss / 1024, output.read())
+
+
+def agree(reference: str, output: str) -> bool:
+    """Whole numbers must be equal. Others may differ by one in the last digit that was printed."""
+
+    def match(a: str, b: str) -> bool:
+        x, y = Decimal(a), Decimal(b)
+        if not (x.is_finite() and y.is_finite()):
+            return False
+        place = min(int(x.as_tuple().exponent), int(y.as_tuple().exponent))
+        return x == y or ("." in a + b and abs(x - y) <= Decimal(10) ** place)
+
+    ours, theirs = output.split(), reference.split()
+    return len(ours) == len(theirs) > 0 and all(map(match, theirs, ours))
+
+
+@dataclass
+class Benchmark:
+    build: Path
+    scale: str
+    least_seconds: float
+    scratch: Path
+
+    @property
+    def preload(self) -> dict[str, str]:
+        return {"LD_PRELOAD": str(self.build.resolve() / "liboffblas.so")}
+
+    def command_for(self, source: Path) -> list[str]:
+        if source.suffix != ".f90":
+            return [
+                sys.executable if source.suffix == ".py" else "Rscript",
+                str(source),
+                self.scale,
+            ]
+        program = str(self.scratch / source.stem)
+        run(
+            [
+                os.environ.get("FC", "gfortran"),
+                "-O2",
+                "-o",
+                program,
+                str(source),
+                "-l:libopenblas.so.0",
+            ],
+            {},
         )
+        return [program, self.scale]
+
+    def report(self, command: list[str], **settings: str) -> dict[str, float]:
+        path = self.scratch / "report.json"
+        run(command, self.preload | {"OFFBLAS_REPORT": str(path)} | settings)
+        figures: dict[str, float] = json.loads(path.read_text())
+        return figures
+
+    def compare(self, command: list[str]) -> tuple[Row, Run, list[Run]]:
+        """The row, the CPU's best run, and all of ours."""
+        cpu, ours = [run(command, {})], [run(command, self.preload)]
+        while sum(each.seconds for each in cpu) < self.least_seconds and len(cpu) < 100:
+            cpu.append(run(command, {}))
+            ours.append(run(command, self.preload))
+        best, our_best = min(cpu), min(ours)
+        row: Row = {
+            "CPU s": best.seconds,
+            "up s": our_best.seconds,
+            "gain": best.seconds / our_best.seconds,
+            "more MiB": our_best.mebibytes - best.mebibytes,
+        }
+        return row, best, ours
+
+    def examine(self, source: Path, is_brief: bool) -> Row:
+        """A report slows small calls, so it has runs of its own. The first starts the server."""
+        command = self.command_for(source)
+        figures = self.report(command)
+        row, cpu, runs = self.compare(command)
+        row |= {
+            "algebra s": figures["algebra_seconds"],
+            "GPU calls": figures["gpu_calls"],
+            "verdict": figures["verdict"],
+        }
+        if not is_brief:
+            alone = self.report(command, OFFBLAS_MODE="cpu")
+            rest = 1 - alone["algebra_seconds"] / alone["wall_seconds"]
+            row |= {"CPU algebra s": alone["algebra_seconds"], "gain if free": 1 / max(rest, 0.01)}
+            run([str(self.build / "offblas"), "stop"], {})
+            runs.append(run(command, self.preload))
+            row["down s"] = runs[-1].seconds
+        port = FOLDER / "ports" / source.name
+        if not is_brief and port.exists() and importlib.util.find_spec("cupy"):
+            runs.append(min(run(self.command_for(port), {}) for _ in range(2)))  # once to compile
+            row["CuPy s"] = runs[-1].seconds
+        row["result"] = "right" if all(agree(cpu.output, each.output) for each in runs) else "WRONG"
+        return row
+
+    def measure(self, program: str, is_brief: bool) -> Row:
+        try:
+            if program in SOURCES:
+                return self.examine(SOURCES[program], is_brief)
+            return self.compare(shlex.split(program))[0] | {"result": "unchecked"}
+        except ProgramError as error:
+            return {"result": "FAILED", "verdict": str(error)}
+
+
+def summarise(rows: list[Row]) -> str:
+    def mean(numbers: list[float]) -> str:
+        return f"{geometric_mean(numbers):.2f}x over {len(numbers)}" if numbers else "no figure"
+
+    gains = {str(row["program"]): float(row["gain"]) for row in rows if "gain" in row}
+    detailed = [row for row in rows if "gain if free" in row]
+    dense = [float(row["gain"]) for row in detailed if float(row["gain if free"]) >= 2]
+    inside = [float(row["CPU algebra s"]) / float(row["algebra s"]) for row in detailed]
+    slower = [f"{name} {gain:.2f}x" for name, gain in gains.items() if gain < 1 / 1.03]
+    return (
+        f"All programs: {mean(list(gains.values()))}. "
+        f"Those that are half dense algebra: {mean(dense)}. "
+        f"Inside BLAS and LAPACK: {mean(inside)}.\n"
+        f"Slower by over 3%: {', '.join(slower) or 'none'}."
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, epilog=f"Names: {' '.join(SOURCES)}")
+    parser.add_argument("build", type=Path, help="the folder of liboffblas.so and offblas")
+    parser.add_argument("programs", nargs="*", default=list(SOURCES))
+    parser.add_argument("--scale", default="1", help="a factor on the programs' sizes")
+    parser.add_argument(
+        "--least", type=float, default=2.5, help="the seconds to repeat a program for"
+    )
+    parser.add_argument("--brief", action="store_true", help="only time the CPU, and the server up")
+    options = parser.parse_intermixed_args()
+    writer, rows = csv.DictWriter(sys.stdout, COLUMNS), []
+    writer.writeheader()
+    with tempfile.TemporaryDirectory() as scratch:
+        benchmark = Benchmark(options.build, options.scale, options.least, Path(scratch))
+        for program in options.programs:
+            row = benchmark.measure(program, options.brief) | {"program": program}
+            rows.append(row)
+            writer.writerow({k: f"{v:.4g}" if isinstance(v, float) else v for k, v in row.items()})
+            sys.stdout.flush()
+    print(summarise(rows), file=sys.stderr)
+    sys.exit(any(row["result"] in ("WRONG", "FAILED") for row in rows))
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2:
-        sys.exit(f"{__doc__}Names: {' '.join(PROGRAMS)}")
-    main(*sys.argv[1:])
+    main()

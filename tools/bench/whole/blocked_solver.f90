@@ -1,10 +1,15 @@
 ! A right-looking blocked LU of a diagonally dominant matrix, as a legacy program writes it.
 program blocked_solver
   implicit none
-  integer, parameter :: n = 22000, block = 512
+  integer, parameter :: block = 512
   double precision, allocatable :: a(:, :), x(:)
-  integer :: j, k, width, rest
+  integer :: n, j, k, width, rest
+  character(32) :: argument
+  real :: scale
 
+  call get_command_argument(1, argument)
+  read (argument, *) scale
+  n = int(16000 * scale)
   allocate (a(n, n), x(n))
   do j = 1, n
     do k = 1, n
@@ -28,5 +33,5 @@ program blocked_solver
   end do
   call dtrsv('L', 'N', 'U', n, a, n, x, 1)
   call dtrsv('U', 'N', 'N', n, a, n, x, 1)
-  if (maxval(abs(x - 1)) > 1d-10) error stop 'wrong'
+  print '(2f14.10)', minval(x), maxval(x)
 end program
