@@ -1,4 +1,5 @@
 #include "core/host/write_watch.h"
+#include "core/host/descriptors.h"
 #include "core/host/unseen_writers.h"
 
 #include <fcntl.h>
@@ -60,12 +61,13 @@ static const char *open_descriptors(descriptor *for_faults, descriptor *for_page
   if (prctl(PR_GET_SECCOMP))
     return "system calls are filtered, as in most containers";
   struct uffdio_api api = {.api = UFFD_API, .features = FEATURE_WP_UNPOPULATED | FEATURE_WP_ASYNC};
-  *for_faults = adopt((int)syscall(SYS_userfaultfd, O_CLOEXEC | UFFD_USER_MODE_ONLY));
+  *for_faults = adopt(
+      descriptor_above_streams((int)syscall(SYS_userfaultfd, O_CLOEXEC | UFFD_USER_MODE_ONLY)));
   if (!for_faults->inode)
     return "the kernel refuses userfaultfd";
   if (ioctl(for_faults->number, UFFDIO_API, &api))
     return "the kernel cannot watch for writes, as Linux 6.7 and later can";
-  *for_pagemap = adopt(open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC));
+  *for_pagemap = adopt(descriptor_above_streams(open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC)));
   return for_pagemap->inode ? nullptr : "/proc/self/pagemap cannot be read";
 }
 

@@ -1,5 +1,6 @@
 #include "gpu/client/servers.h"
 #include "core/host/clock.h"
+#include "core/host/descriptors.h"
 #include "core/host/shelter.h"
 #include "gpu/client/server_name.h"
 #include "gpu/queue/message.h"
@@ -128,14 +129,8 @@ static int start_server(launch *l) {
 
 /* A socket that is connected, or -1 with errno set. It is never one of the standard streams. */
 static int connect_to(const struct sockaddr_un *address, socklen_t length) {
-  int made = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-  if (made >= 0 && made <= STDERR_FILENO) {
-    const int moved = fcntl(made, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    const int error = errno;
-    close(made);
-    errno = error;
-    made = moved;
-  }
+  const int made =
+      descriptor_above_streams(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   if (made < 0 || !connect(made, (const struct sockaddr *)address, length))
     return made;
   const int error = errno;

@@ -1,4 +1,5 @@
 #include "shim/report/ledger.h"
+#include "core/host/descriptors.h"
 #include "core/host/process.h"
 #include "core/host/safe_write.h"
 #include "core/host/shelter.h"
@@ -55,14 +56,11 @@ static void join_if_held(pid_t process) {
     closedir(folder);
 }
 
-/* The descriptor stays open, for descendants to find. It is never one of the standard streams. */
+/* The descriptor stays open, for descendants to find. */
 static void found(void) {
   char name[48];
   name_file(name);
-  const int made = memfd_create(name, MFD_CLOEXEC);
-  const int file = made < 0 ? -1 : fcntl(made, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-  if (made >= 0)
-    close(made);
+  const int file = descriptor_above_streams(memfd_create(name, MFD_CLOEXEC));
   if (file >= 0 && safe_write(file, (const char *)&ledger_own, sizeof ledger_own) &&
       map_ledger(file, getpid()))
     return;

@@ -82,6 +82,17 @@ for limit in 2**33, 2**33 + 2**23:
     assert (figures["gpu_calls"], figures["cpu_reasons"]) == (1, {"no memory": 1})
 
 
+def test_standard_streams_that_the_program_closed_stay_closed(tmp_path):
+    script = """
+import os, numpy as np
+a = np.ones((600, 600))
+os.closerange(0, 3)
+for _ in range(9):
+    a @ a[0], a[:50] @ a
+assert [os.open(os.devnull, os.O_RDWR) for _ in range(3)] == [0, 1, 2]"""
+    assert python(script, OFFBLAS_LOG=tmp_path / "log").offloaded("dgemv") > 0
+
+
 def test_r_names_its_own_blas():
     needs_debian_programs()
     command = ["Rscript", "-e", "cat(extSoftVersion()['BLAS'], La_library())"]
