@@ -18,6 +18,7 @@ enum { SMALL_STACK = 1 << 20 };
 
 static const char *module_path;
 static provider *_Atomic numpys_blas;
+static _Atomic bool was_blas_sought;
 
 typedef struct {
   visit visit;
@@ -32,7 +33,10 @@ typedef struct {
 
 void loops_set_module(const char *path) { module_path = path; }
 
-static void find_blas(void *) { numpys_blas = binding_provider_of(module_path); }
+static void find_blas(void *) {
+  numpys_blas = binding_provider_of(module_path);
+  was_blas_sought = true;
+}
 
 /* NumPy's own loop, on some of the members. */
 static void forward(loop_call *c, int64_t first, int64_t count, bool is_wholly_for_cpu) {
@@ -143,7 +147,7 @@ static bool serve(visit *v) {
     return false;
   l->gufunc->decode(s);
   s->op.is_copied_for_cpu = true;
-  if (!s->is_unsuited && !numpys_blas)
+  if (!s->is_unsuited && !was_blas_sought)
     shelter_run(find_blas, nullptr);
   if (s->is_unsuited || !numpys_blas)
     return false;
