@@ -87,16 +87,16 @@ arch_forward:
 	str	x30, [sp, 216]
 	.cfi_offset x30, -8
 	move_words stp, sp
+	move_vectors stp, sp
 	mov	x0, x9
 	add	x1, sp, 152
 	bl	\quick
 	cbnz	x0, 1f
-	move_vectors stp, sp
 	ldr	x0, [sp, 136]
 	mov	x1, sp
 	bl	\serve
-	move_vectors ldp, sp
 1:	mov	x17, x0
+	move_vectors ldp, sp
 	move_words ldp, sp
 	ldr	x30, [sp, 216]
 	add	sp, sp, 224

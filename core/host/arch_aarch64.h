@@ -16,6 +16,9 @@ enum { ARCH_ELF_MACHINE = EM_AARCH64, ARCH_ARGUMENT_REGISTERS = 8 };
 #define ARCH_VECTORISED __attribute__((optimize("O3")))
 #endif
 
+/* The trampoline saves them first, which takes only four instructions here. */
+#define ARCH_BEFORE_VECTORS
+
 static inline bool arch_relocation_is_address(uint64_t type) {
   return type == R_AARCH64_JUMP_SLOT || type == R_AARCH64_GLOB_DAT || type == R_AARCH64_ABS64;
 }

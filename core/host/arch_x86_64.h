@@ -13,6 +13,9 @@ enum { ARCH_ELF_MACHINE = EM_X86_64, ARCH_ARGUMENT_REGISTERS = 6 };
 /* Compiles a loop for each width of vector. */
 #define ARCH_VECTORISED __attribute__((target_clones("avx2", "default"), optimize("O3")))
 
+/* For the trampoline's first call, which must leave the vector registers alone. */
+#define ARCH_BEFORE_VECTORS __attribute__((target("general-regs-only")))
+
 /* Whether the loader fills a slot of this relocation type with a symbol's address. */
 static inline bool arch_relocation_is_address(uint64_t type) {
   return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_64;

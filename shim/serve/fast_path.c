@@ -13,9 +13,9 @@ enum { RIGHT_BIT = 2 }; /* set in R, r and CblasRight, and clear in their opposi
  * with a sample of the small ones. */
 enum { WATCH_NONE, WATCH_SAMPLE, WATCH_ALL };
 
-/* This runs before the vector registers are saved, so it may neither use them nor call anything. */
-#define BARE                                                                                       \
-  __attribute__((target("general-regs-only"), no_sanitize("address", "thread", "undefined")))
+/* This may run before the vector registers are saved, so it may neither use them nor call anything.
+ */
+#define BARE ARCH_BEFORE_VECTORS __attribute__((no_sanitize("address", "thread", "undefined")))
 #define BARE_INLINE BARE __attribute__((always_inline)) static inline
 
 typedef struct {
@@ -73,7 +73,7 @@ BARE void *fast_path_take(const binding *b, const uint64_t *words) {
              : nullptr;
 }
 
-BARE bool fast_path_is_small(const binding *b, const call *c) {
+bool fast_path_is_small(const binding *b, const call *c) {
   const uint32_t limit = b->fast_path.limit;
   return limit && limit != ALWAYS && is_below(sizes_of(&b->fast_path, c->frame->words), limit);
 }
@@ -133,7 +133,7 @@ void fast_path_review_all(void) {
   provider_unlock();
 }
 
-BARE void fast_path_extend(binding *b, const call *c) {
+void fast_path_extend(binding *b, const call *c) {
   if (!b->fast_path.limit)
     return;
   const sizes s = sizes_of(&b->fast_path, c->frame->words);

@@ -1,10 +1,7 @@
 """What each processor's code in core/host must do. tools/check-arm runs these on aarch64."""
 
-import re
-import subprocess
-
 import pytest
-from harness import DEBIAN, LIBRARY, NETLIB, TESTS, TRIPLET, compile_to, offblas, run, selftest
+from harness import DEBIAN, NETLIB, TESTS, compile_to, offblas, run, selftest
 
 pytestmark = pytest.mark.arm
 REFERENCE = [DEBIAN / "lapack/liblapack.so.3", NETLIB]
@@ -44,11 +41,3 @@ def test_one_server_lingers_until_it_is_stopped(tmp_path):
     for _ in range(2):
         selftest("--count", 5, "--largest", 40, **options)
     assert offblas("stop", **options).stdout == "Stopped 1 server.\n"
-
-
-def test_the_fast_path_leaves_the_vector_registers_alone():
-    objdump = f"{TRIPLET}-objdump" if TRIPLET else "objdump"
-    options = ["--disassemble=fast_path_take", "--no-show-raw-insn", "--no-addresses"]
-    code = subprocess.check_output([objdump, *options, LIBRARY], text=True)
-    assert code.count("\n") > 50
-    assert not re.search(r"%[xyz]mm|[\s{][qvdsz]\d\d?\b", code)
