@@ -50,8 +50,8 @@ unpack_packages() {
     echo "deb $(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | head -1) $3 main" > "$lists/suite.list"
     options+=(-oDir::Etc::SourceList="$lists/suite.list" -oDir::Etc::SourceParts=/nonexistent -oAPT::Get::List-Cleanup=0)
   fi
-  apt-get "${options[@]}" update
-  (cd "$lists" && apt-get "${options[@]}" download "${@:4}")
+  apt-get "${options[@]}" update || return
+  (cd "$lists" && apt-get "${options[@]}" download "${@:4}") || return
   mkdir -p "$1/usr/lib"
   ln -sfn usr/lib "$1/lib"
   for package in "$lists"/*.deb; do

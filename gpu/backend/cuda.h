@@ -8,7 +8,7 @@ enum { CUDA_CAPABILITY_MAJOR = 75, CUDA_CAPABILITY_MINOR = 76 };
 enum { CUDA_INTEGRATED = 18, CUDA_COMPUTE_MODE = 20, CUDA_EXCLUSIVE_PROCESS = 3 };
 enum { CUDA_BLAS_DEFAULT = 0, CUDA_SOLVER_NO_MEMORY = 2 };
 
-/* Emulation of doubles. Both libraries take these but the first three, which are math modes. */
+/* Emulation of doubles: the math modes, and then the options, which both libraries share. */
 enum { CUDA_BLAS_EMULATED = 8, CUDA_SOLVER_DEFAULT = 1, CUDA_SOLVER_EMULATED = 4 };
 enum {
   CUDA_PERFORMANT = 1,

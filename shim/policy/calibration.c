@@ -228,7 +228,7 @@ static gpu_profile find_gpu(const subject *s, uint64_t gpu, bool measures) {
   const blas_op trials[] = {
       latency_trial(s->precision),
       streaming_trial(s->precision, s->threads > 2 ? 16000000 : 8000000, false)};
-  double seconds[2], peaks[3];
+  double seconds[2], peaks[3] = {};
   gpu_peaks measured = {};
   bool is_whole = true;
   for (int i = 0; i < COUNT_OF(trials); i++) {

@@ -4,6 +4,7 @@
 
 // NOLINTNEXTLINE(*-reserved-identifier)
 #define __HIP_PLATFORM_AMD__
+#define ROCBLAS_NO_DEPRECATED_WARNINGS // rocblas_set_atomics_mode is needed until ROCm 7
 #include <rocblas/rocblas.h>
 #include <rocsolver/rocsolver.h>
 
