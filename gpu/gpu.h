@@ -26,5 +26,5 @@ typedef struct {
   double rate;   /* flop/s of gemm on resident data */
 } gpu_peaks;
 
-/* With `emulates`, the rate is that of emulated products, and 1 if there are none. */
+/* With `emulates`, only the rate counts: that of emulated products, or 1 if there are none. */
 gpu_status gpu_measure_peaks(precision p, bool emulates, gpu_peaks *peaks);

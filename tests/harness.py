@@ -27,6 +27,8 @@ DEBIAN = Path(os.environ.get("TEST_DEBIAN", "/"), "usr/lib").resolve() / (
     TRIPLET or f"{os.uname().machine}-linux-gnu"
 )
 NETLIB = DEBIAN / "blas/libblas.so.3"
+REFERENCE = [DEBIAN / "lapack/liblapack.so.3", NETLIB]
+REFERENCE_PATH = f"{DEBIAN}/lapack:{DEBIAN}/blas"
 REAL_GPU = os.environ.get("TEST_GPU") == "real"
 LINK = [f"-I{ROOT}/shim/include", f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-loffblas"]
 SHARED_SETTINGS = {}  # see many_calls in conftest.py
@@ -38,6 +40,11 @@ real_only = pytest.mark.skipif(not REAL_GPU, reason="needs a real GPU")
 def needs_debian_programs():
     if REAL_GPU and not shutil.which("octave-cli"):
         pytest.skip("this GPU machine lacks the programs that tools/check installs")
+
+
+def needs_mount_namespaces():
+    if run("unshare", "-rm", "true", preload=False, check=False).status:
+        pytest.skip("mount namespaces are not allowed here")
 
 
 class Statistics(ctypes.Structure):

@@ -203,12 +203,12 @@ static bool wake_server(channel *c) {
          (c->inode && (message_send(c->socket, "", 1, nullptr, 0) || errno == EAGAIN));
 }
 
-/* The server is woken now, so that it is running by the time that the first tile is packed. */
 static void free_buffers(channel *c) {
   for (int buffer = 0; buffer < c->buffer_count; buffer++)
     channel_free(c, buffer);
 }
 
+/* The server is woken now, so that it is running by the time that the first tile is packed. */
 bool channel_begin(channel *c) {
   if (!c->mailbox || !owns_socket(c))
     return false;

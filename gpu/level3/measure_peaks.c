@@ -115,7 +115,7 @@ static void measure(const lease *l, void *data) {
     return;
   char *device = heap_allocate(&m->heap, 2 * matrix);
   fill(c, r->precision, device, matrix, chunk);
-  r->peaks->link = measure_link(c, device, chunk);
+  r->peaks->link = r->emulates ? 0 : measure_link(c, device, chunk);
   measure_kernels(c, r->precision, device, n, r->peaks);
 }
 

@@ -110,9 +110,11 @@ static void factor(session *s, const factor_command *f) {
 static emulation_reply emulate(session *s, emulation wanted) {
   auto e = &s->device->emulator;
   e->wanted = EMULATION_NEVER;
-  if (!wanted || !emulation_is_possible(s->device))
+  if (!wanted)
     return EMULATION_REFUSED;
   if (!e->workspace.base) {
+    if (!emulation_is_possible(s->device))
+      return EMULATION_REFUSED;
     const int64_t allowed = budget(s);
     if (2 * EMULATION_WORKSPACE > allowed)
       return EMULATION_REFUSED;

@@ -7,8 +7,7 @@
     h->field = value;                                                                              \
     return 0;                                                                                      \
   }                                                                                                \
-  EXPORT __typeof__(cublasSet##name) cusolverDnSet##name __attribute__((alias("cublasSe"           \
-                                                                              "t" #name)));
+  EXPORT int cusolverDnSet##name(blas_handle *h, int value) { return cublasSet##name(h, value); }
 
 OPTION(FixedPointEmulationMantissaControl, control)
 OPTION(FixedPointEmulationMaxMantissaBitCount, most_bits)

@@ -1,11 +1,17 @@
 """What each processor's code in core/host must do. tools/check-arm runs these on aarch64."""
 
 import pytest
-from harness import DEBIAN, NETLIB, TESTS, compile_to, offblas, run, selftest
+from harness import (
+    REFERENCE,
+    REFERENCE_PATH,
+    TESTS,
+    compile_to,
+    offblas,
+    run,
+    selftest,
+)
 
 pytestmark = pytest.mark.arm
-REFERENCE = [DEBIAN / "lapack/liblapack.so.3", NETLIB]
-REFERENCE_PATH = f"{DEBIAN}/lapack:{DEBIAN}/blas"
 
 
 @pytest.mark.parametrize("kernels", ["auto", "builtin"])

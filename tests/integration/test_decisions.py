@@ -6,7 +6,16 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import COMMAND, NETLIB, check_rows, fake_only, offblas, python, run
+from harness import (
+    COMMAND,
+    NETLIB,
+    check_rows,
+    fake_only,
+    needs_mount_namespaces,
+    offblas,
+    python,
+    run,
+)
 
 # Runs products of the given sizes, then prints their digest and what the process holds.
 PRODUCTS = f"""
@@ -150,8 +159,7 @@ print(*(open(path).read().split()[2] for path in glob.glob('/proc/self/task/*/st
 @pytest.mark.parametrize(("quota", "threads"), [("max", 2), ("200000", 2), ("150000", 1)])
 def test_our_threads_keep_to_the_cgroups_quota(quota, threads):
     """A private mount stands in for the hierarchy, in the formats of both of its versions."""
-    if run("unshare", "-rm", "true", preload=False, check=False).status:
-        pytest.skip("mount namespaces are not allowed here")
+    needs_mount_namespaces()
     script = f"""mount -t tmpfs none /sys/fs/cgroup && cd /sys/fs/cgroup && mkdir cpu &&
         echo {quota} 100000 >cpu.max && echo 100000 >cpu/cpu.cfs_period_us &&
         echo {quota.replace("max", "-1")} >cpu/cpu.cfs_quota_us && {COMMAND} info"""

@@ -18,6 +18,7 @@ from harness import (
     check_rows,
     compile_to,
     fake_only,
+    needs_mount_namespaces,
     offblas,
     python,
     real_only,
@@ -149,8 +150,7 @@ def test_rocm_is_found_in_pips_packages(tmp_path):
 
 def run_with_mounts(mounts, **options):
     """The oracle, in a namespace of its own."""
-    if run("unshare", "-rm", "true", preload=False, check=False).status:
-        pytest.skip("mount namespaces are not allowed here")
+    needs_mount_namespaces()
     script = f"{mounts} && exec {BUILD}/offblas selftest --workload /dev/stdin"
     rows = "routine,n\ndgemm,1800\n"
     return run("unshare", "-rm", "sh", "-c", script, stdin=rows, preload=False, **options)

@@ -4,7 +4,6 @@ import sys
 
 import pytest
 from harness import (
-    DEBIAN,
     NETLIB,
     REAL_GPU,
     TESTS,
@@ -35,17 +34,6 @@ def test_inf_and_nan_spread_as_in_the_reference():
     outcome = run(*script, **FORCED)
     assert outcome.stdout == run(*script, preload=False).stdout
     assert REAL_GPU or outcome.fake["emulated"] > 50
-
-
-@pytest.mark.usefixtures("many_calls")
-@pytest.mark.parametrize("letter", "dz")
-def test_netlibs_tester(letter):
-    here = DEBIAN / "blas"
-    cases = (here / f"{letter}in3").read_text()
-    outcome = run(here / f"x{letter}cblat3", stdin=cases, LD_LIBRARY_PATH=here, **FORCED)
-    assert ("***" in outcome.stdout, "END OF TESTS" in outcome.stdout) == (False, True)
-    assert outcome.offloaded(f"{letter}gemm") > 100
-    assert REAL_GPU or outcome.fake["emulated"] > 100
 
 
 def test_the_oracle_on_products_of_several_blocks():

@@ -1,10 +1,17 @@
 """A program that works without us works with us, however it leaves a call and under any limit."""
 
 import pytest
-from harness import DEBIAN, LINK, NETLIB, TESTS, compile_to, needs_debian_programs, python, run
-
-REFERENCE = [DEBIAN / "lapack/liblapack.so.3", NETLIB]
-REFERENCE_PATH = f"{DEBIAN}/lapack:{DEBIAN}/blas"
+from harness import (
+    LINK,
+    REFERENCE,
+    REFERENCE_PATH,
+    TESTS,
+    compile_to,
+    needs_debian_programs,
+    needs_mount_namespaces,
+    python,
+    run,
+)
 
 
 @pytest.fixture(scope="module")
@@ -66,8 +73,7 @@ def test_resource_limits_cannot_make_us_kill_the_program(tmp_path, limit):
 
 def test_a_call_stays_on_the_cpu_where_its_backup_has_no_room():
     """A private mount stands in for the cgroup, in the formats of both of its versions."""
-    if run("unshare", "-rm", "true", preload=False, check=False).status:
-        pytest.skip("mount namespaces are not allowed here")
+    needs_mount_namespaces()
     script = """
 import os, pathlib, numpy as np, scipy.linalg as sl
 os.system('mount -t tmpfs none /sys/fs/cgroup; mkdir /sys/fs/cgroup/memory')

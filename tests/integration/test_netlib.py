@@ -1,7 +1,7 @@
 """Netlib's BLAS testers. They exit with 0 even when they fail, so their text is read."""
 
 import pytest
-from harness import DEBIAN, run
+from harness import DEBIAN, REAL_GPU, run
 
 pytestmark = pytest.mark.usefixtures("many_calls")
 
@@ -34,10 +34,22 @@ def test_fortran(tmp_path, letter, folder, level, backend):
     check(outcome, (tmp_path / f"{name}.out").read_text(), letter, level)
 
 
+def run_cblas(letter, folder, level, **options):
+    here = DEBIAN / folder
+    cases = (here / f"{letter}in{level}").read_text()
+    outcome = run(here / f"x{letter}cblat{level}", stdin=cases, LD_LIBRARY_PATH=here, **options)
+    check(outcome, outcome.stdout, letter, level)
+    return outcome
+
+
 @pytest.mark.parametrize(("folder", "level"), [("blas64", 3), ("blas", 2)])
 @pytest.mark.parametrize("letter", "sdcz")
 def test_cblas(letter, folder, level, backend):
-    here = DEBIAN / folder
-    cases = (here / f"{letter}in{level}").read_text()
-    outcome = run(here / f"x{letter}cblat{level}", stdin=cases, LD_LIBRARY_PATH=here, **backend)
-    check(outcome, outcome.stdout, letter, level)
+    run_cblas(letter, folder, level, **backend)
+
+
+@pytest.mark.parametrize("letter", "dz")
+def test_cblas_under_emulation(letter):
+    outcome = run_cblas(letter, "blas", 3, OFFBLAS_EMULATION=1)
+    assert "END OF TESTS" in outcome.stdout
+    assert REAL_GPU or outcome.fake["emulated"] > 100
